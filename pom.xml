@@ -18,6 +18,7 @@
     <!-- The simulator -->
 
     <!-- The services -->
+    <module>protocol</module>
 
     <!-- The user's side -->
   </modules>
