@@ -21,6 +21,8 @@
     <module>protocol</module>
 
     <!-- The user's side -->
+    <module>client-sdk</module>
+    <module>cli</module>
   </modules>
 
   <properties>

@@ -1,0 +1,39 @@
+package dev.yonder.sdk;
+
+import static dev.yonder.protocol.handshake.PeerText.quote;
+
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** A gateway's call port: the one address that a user needs to know. */
+public record ServerAddress(String host, int port) {
+  public static final int DEFAULT_PORT = 14833;
+
+  private static final Pattern SYNTAX =
+      Pattern.compile("(?:(?<name>[\\w.-]+)|\\[(?<ipv6>[\\w:.%]+)])(?::(?<port>\\d{1,9}))?");
+
+  public ServerAddress {
+    if (port < 1 || port > 65535) {
+      throw new IllegalArgumentException("the port must be from 1 to 65535, not " + port);
+    }
+  }
+
+  /** Reads {@code HOST}, {@code HOST:PORT} or {@code [IPV6]:PORT}. */
+  public static ServerAddress parse(String text) {
+    Matcher match = SYNTAX.matcher(text);
+    if (!match.matches()) {
+      throw new IllegalArgumentException(
+          "a server is HOST, HOST:PORT or [IPV6]:PORT, not " + quote(text));
+    }
+    String name = match.group("name");
+    String port = match.group("port");
+    return new ServerAddress(
+        name != null ? name : match.group("ipv6"),
+        port != null ? Integer.parseInt(port) : DEFAULT_PORT);
+  }
+
+  @Override
+  public String toString() {
+    return (host.contains(":") ? "[" + host + "]" : host) + ":" + port;
+  }
+}

@@ -1,0 +1,128 @@
+package dev.yonder.sdk;
+
+import dev.yonder.protocol.v1.AwaitLeaseEndRequest;
+import dev.yonder.protocol.v1.ClusterGrpc;
+import dev.yonder.protocol.v1.ClusterGrpc.ClusterBlockingStub;
+import dev.yonder.protocol.v1.Lease;
+import dev.yonder.protocol.v1.ListLeasesRequest;
+import dev.yonder.protocol.v1.ListNodesRequest;
+import dev.yonder.protocol.v1.Node;
+import dev.yonder.sdk.YonderException.Kind;
+import io.grpc.Grpc;
+import io.grpc.InsecureChannelCredentials;
+import io.grpc.ManagedChannel;
+import io.grpc.Metadata;
+import io.grpc.Status;
+import io.grpc.StatusRuntimeException;
+import io.grpc.stub.MetadataUtils;
+import java.time.Duration;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Function;
+
+/**
+ * One tenant's connection to a cluster. Safe for use by several threads.
+ *
+ * <p>Every request has a deadline, and fails with a {@link YonderException}.
+ *
+ * {@snippet :
+ * try (YonderClient client = YonderClient.connect(ServerAddress.parse("gpus.example.org"), token)) {
+ *   client.nodes().forEach(node -> System.out.println(node.getId()));
+ * }
+ * }
+ */
+public final class YonderClient implements AutoCloseable {
+  public static final Duration DEFAULT_TIMEOUT = Duration.ofSeconds(10);
+
+  private static final Metadata.Key<String> AUTHORIZATION =
+      Metadata.Key.of("authorization", Metadata.ASCII_STRING_MARSHALLER);
+
+  private final Endpoints endpoints;
+  private final Duration timeout;
+  private final ManagedChannel channel;
+  private final ClusterBlockingStub cluster;
+
+  private YonderClient(Endpoints endpoints, String token, Duration timeout) {
+    this.endpoints = endpoints;
+    this.timeout = timeout;
+    ServerAddress grpc = endpoints.grpc();
+    channel =
+        Grpc.newChannelBuilderForAddress(
+                grpc.host(), grpc.port(), InsecureChannelCredentials.create())
+            .build();
+    Metadata headers = new Metadata();
+    headers.put(AUTHORIZATION, "Bearer " + token);
+    cluster =
+        ClusterGrpc.newBlockingStub(channel)
+            .withInterceptors(MetadataUtils.newAttachHeadersInterceptor(headers));
+  }
+
+  public static YonderClient connect(ServerAddress server, String token) {
+    return connect(server, token, DEFAULT_TIMEOUT);
+  }
+
+  /**
+   * Has the gateway check the token and the protocol version, and learns its gRPC port.
+   *
+   * @param timeout for this, and for each later request that is not given its own
+   */
+  public static YonderClient connect(ServerAddress server, String token, Duration timeout) {
+    return new YonderClient(CallPort.discover(server, token, timeout), token, timeout);
+  }
+
+  public Endpoints endpoints() {
+    return endpoints;
+  }
+
+  public List<Node> nodes() {
+    ListNodesRequest request = ListNodesRequest.getDefaultInstance();
+    return call("list the nodes", timeout, stub -> stub.listNodes(request)).getNodesList();
+  }
+
+  /** The tenant's live leases. */
+  public List<Lease> leases() {
+    ListLeasesRequest request = ListLeasesRequest.getDefaultInstance();
+    return call("list the leases", timeout, stub -> stub.listLeases(request)).getLeasesList();
+  }
+
+  /**
+   * Returns when the tenant has no live lease of this name, which may be at once.
+   *
+   * @throws YonderException of kind {@link Kind#TIMED_OUT} if it is still live after {@code limit}
+   */
+  public void awaitLeaseEnd(String name, Duration limit) {
+    AwaitLeaseEndRequest request = AwaitLeaseEndRequest.newBuilder().setName(name).build();
+    call("see the lease end", limit, stub -> stub.awaitLeaseEnd(request));
+  }
+
+  /** Fails the requests in progress. */
+  @Override
+  public void close() {
+    channel.shutdownNow();
+  }
+
+  private <T> T call(String purpose, Duration limit, Function<ClusterBlockingStub, T> request) {
+    try {
+      return request.apply(cluster.withDeadlineAfter(limit));
+    } catch (StatusRuntimeException e) {
+      Status status = e.getStatus();
+      Kind kind = kindOf(status.getCode());
+      String reason =
+          kind == Kind.TIMED_OUT
+              ? "no answer within " + limit.toMillis() + " ms"
+              : Objects.requireNonNullElse(status.getDescription(), status.getCode().name());
+      throw new YonderException(
+          kind, "could not %s at %s: %s".formatted(purpose, endpoints.grpc(), reason), e);
+    }
+  }
+
+  private static Kind kindOf(Status.Code code) {
+    return switch (code) {
+      case UNAVAILABLE -> Kind.UNAVAILABLE;
+      case UNAUTHENTICATED -> Kind.UNAUTHENTICATED;
+      case UNIMPLEMENTED -> Kind.INCOMPATIBLE;
+      case DEADLINE_EXCEEDED -> Kind.TIMED_OUT;
+      default -> Kind.REFUSED;
+    };
+  }
+}
