@@ -1,0 +1,91 @@
+package dev.yonder.cli.cluster;
+
+import dev.yonder.cli.common.CommandFailure;
+import dev.yonder.cli.common.Installation;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Model.OptionSpec;
+import picocli.CommandLine.Unmatched;
+
+/** {@code gateway} and {@code node}: this process becomes the service. */
+public final class ServiceCommand implements Callable<Integer> {
+  private final Service service;
+  private final CommandSpec spec;
+
+  @Unmatched private List<String> springProperties = new ArrayList<>();
+
+  private ServiceCommand(Service service, String name, String description, String secrets) {
+    this.service = service;
+    spec = CommandSpec.forAnnotatedObject(this).name(name);
+    spec.usageMessage()
+        .description(description)
+        .footer("", secrets, "Any other Spring property can be given as --some.name=value.");
+    setting("bind", "ADDRESS", "Where every port listens (default: 127.0.0.1).");
+    setting("ready-file", "FILE", "Written once the service can serve.");
+  }
+
+  public static CommandSpec gateway() {
+    return new ServiceCommand(
+            Service.GATEWAY,
+            "gateway",
+            "Run the gateway of a real cluster.",
+            "Set YONDER_GATEWAY_TOKEN (for users) and YONDER_GATEWAY_NODETOKEN (for nodes).")
+        .setting("call-port", "PORT", "For programs (default: 14833).")
+        .setting("grpc-port", "PORT", "For nodes and the SDK (default: 14834).")
+        .setting("http-port", "PORT", "For REST and metrics (default: 14835).")
+        .setting("data-dir", "DIR", "Where the database is kept.")
+        .spec;
+  }
+
+  public static CommandSpec node() {
+    return new ServiceCommand(
+            Service.NODE,
+            "node",
+            "Offer this machine's GPUs to a gateway.",
+            "Set YONDER_NODE_TOKEN to the gateway's token for nodes.")
+        .setting("gateway", "HOST:PORT", "The gateway's gRPC port.")
+        .setting("id", "NAME", "This node's name in the cluster.")
+        .setting("advertise-host", "HOST", "Where the gateway and programs reach this node.")
+        .setting("data-port", "PORT", "For programs (default: 14836).")
+        .setting("grpc-port", "PORT", "For the gateway (default: 14837).")
+        .setting("http-port", "PORT", "For metrics (default: 14838).")
+        .spec
+        .addOption(
+            OptionSpec.builder("--simulate").description("Offer one simulated GPU.").build());
+  }
+
+  @Override
+  public Integer call() throws IOException {
+    for (String argument : springProperties) {
+      // Spring would ignore a misspelt option in silence.
+      if (!argument.matches("(?s)--[\\w-]+\\.[^=]+=.*")) {
+        throw new CommandFailure(
+            "unknown argument '%s'; see yonder %s --help".formatted(argument, spec.name()));
+      }
+    }
+    Map<String, Object> settings = new LinkedHashMap<>();
+    for (OptionSpec option : spec.commandLine().getParseResult().matchedOptions()) {
+      settings.put(option.longestName().substring("--".length()), option.getValue());
+    }
+    Installation installation = Installation.current();
+    List<String> command = new ArrayList<>(service.command(installation, List.of(), settings));
+    command.addAll(springProperties);
+    throw Exec.replaceProcess(command, installation.withoutClientLibraries(System.getenv()));
+  }
+
+  /** Adds an option that stands for the service's Spring property of the same name. */
+  private ServiceCommand setting(String name, String label, String description) {
+    spec.addOption(
+        OptionSpec.builder("--" + name)
+            .paramLabel(label)
+            .type(label.equals("PORT") ? Integer.class : String.class)
+            .description(description)
+            .build());
+    return this;
+  }
+}

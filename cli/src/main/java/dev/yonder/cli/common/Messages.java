@@ -1,0 +1,14 @@
+package dev.yonder.cli.common;
+
+/** The CLI's own messages. They go to standard error, which leaves standard output to results. */
+public final class Messages {
+  private Messages() {}
+
+  public static void say(String message) {
+    System.err.println("yonder: " + message);
+  }
+
+  public static void saySimulated() {
+    say("using the GPU simulator, not a real GPU");
+  }
+}

@@ -1,0 +1,101 @@
+package dev.yonder.cli.inspect;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.yonder.protocol.handshake.PeerText;
+import dev.yonder.protocol.v1.Gpu;
+import dev.yonder.protocol.v1.Lease;
+import dev.yonder.protocol.v1.Node;
+import dev.yonder.protocol.v1.NodeGpu;
+import dev.yonder.protocol.v1.Worker;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+
+/** A cluster's nodes and leases, as text for a terminal. */
+public final class ClusterTables {
+  private static final int CELL_CHARACTERS = 120;
+
+  private ClusterTables() {}
+
+  /** One row for each GPU. */
+  public static String nodes(List<Node> nodes) {
+    if (nodes.isEmpty()) {
+      return "No node has registered.\n";
+    }
+    List<List<String>> rows = new ArrayList<>();
+    rows.add(List.of("NODE", "STATE", "HOST", "GPU", "MEMORY", "USE"));
+    for (Node node : nodes) {
+      if (node.getGpusList().isEmpty()) {
+        rows.add(List.of(node.getId(), node.getState(), node.getHost(), "-", "-", "-"));
+      }
+      for (NodeGpu offer : node.getGpusList()) {
+        Gpu gpu = offer.getGpu();
+        rows.add(
+            List.of(
+                node.getId(),
+                node.getState(),
+                node.getHost(),
+                gpu.getName() + (gpu.getSimulated() ? " (simulated)" : ""),
+                (gpu.getMemoryBytes() >> 20) + " MiB",
+                offer.getLeased() ? "leased" : "free"));
+      }
+    }
+    return align(rows);
+  }
+
+  static String leases(List<Lease> leases, Instant now) {
+    if (leases.isEmpty()) {
+      return "No lease is live.\n";
+    }
+    List<List<String>> rows = new ArrayList<>();
+    rows.add(List.of("LEASE", "NAME", "STATE", "NODE", "AGE", "PROGRAMS"));
+    for (Lease lease : leases) {
+      rows.add(
+          List.of(
+              lease.getId(),
+              lease.getName(),
+              lease.getState(),
+              lease.getNode(),
+              age(Duration.between(Instant.ofEpochMilli(lease.getCreatedUnixMs()), now)),
+              lease.getWorkersList().stream().map(ClusterTables::program).collect(joining(", "))));
+    }
+    return align(rows);
+  }
+
+  private static String program(Worker worker) {
+    return "%s (pid %d on %s)"
+        .formatted(worker.getClientProgram(), worker.getClientPid(), worker.getClientHost());
+  }
+
+  /** The gateway's clock may be ahead of this one. */
+  private static String age(Duration age) {
+    long seconds = Math.max(0, age.toSeconds());
+    return "%d:%02d:%02d".formatted(seconds / 3600, seconds / 60 % 60, seconds % 60);
+  }
+
+  /** Cells hold names that users chose, so their control characters never reach the terminal. */
+  private static String align(List<List<String>> rows) {
+    int[] widths = new int[rows.getFirst().size()];
+    for (List<String> row : rows) {
+      for (int column = 0; column < widths.length; column++) {
+        widths[column] = Math.max(widths[column], cell(row, column).length());
+      }
+    }
+    StringBuilder table = new StringBuilder();
+    for (List<String> row : rows) {
+      StringBuilder line = new StringBuilder();
+      for (int column = 0; column < widths.length; column++) {
+        String cell = cell(row, column);
+        line.append(cell).repeat(' ', widths[column] - cell.length() + 2);
+      }
+      table.append(line.toString().stripTrailing()).append('\n');
+    }
+    return table.toString();
+  }
+
+  private static String cell(List<String> row, int column) {
+    return PeerText.oneLine(row.get(column), CELL_CHARACTERS);
+  }
+}

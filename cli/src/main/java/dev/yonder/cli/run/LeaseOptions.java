@@ -1,0 +1,90 @@
+package dev.yonder.cli.run;
+
+import dev.yonder.cli.common.CommandFailure;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The options of {@code run} that reach the client libraries, each as a variable. */
+final class LeaseOptions {
+  private static final String WHOLE_GPU = "a lease is one whole GPU";
+  private static final String NO_JOURNAL = "calls are not journaled";
+
+  @Option(names = "--stats", description = "End with each process's counts of calls and bytes.")
+  private boolean stats;
+
+  @Option(names = "--relay", description = "Reach the node through the gateway.")
+  private boolean relay;
+
+  @Option(names = "--transport", paramLabel = "auto|tcp", description = "Both mean TCP.")
+  private @Nullable String transport;
+
+  @Option(names = "--gpus", paramLabel = "N", description = "How many GPUs. Only 1 is supported.")
+  private @Nullable Integer gpus;
+
+  @Option(names = "--no-journal", description = "Keep no journal, as is always so for now.")
+  private boolean noJournal;
+
+  @Option(names = "--memory", hidden = true)
+  private @Nullable String memory;
+
+  @Option(names = "--sms", hidden = true)
+  private @Nullable String sms;
+
+  @Option(names = "--exclusive", hidden = true)
+  private boolean exclusive;
+
+  @Option(names = "--wait", hidden = true)
+  private @Nullable String waitTime;
+
+  @Option(names = "--standby", hidden = true)
+  private boolean standby;
+
+  @Option(names = "--strict-replay", hidden = true)
+  private boolean strictReplay;
+
+  /** Throws {@link CommandFailure} for what this release cannot do, before anything starts. */
+  Map<String, String> variables() {
+    refuseIf(memory != null, "--memory", WHOLE_GPU);
+    refuseIf(sms != null, "--sms", WHOLE_GPU);
+    refuseIf(exclusive, "--exclusive", WHOLE_GPU + " already");
+    refuseIf(waitTime != null, "--wait", "with no GPU free, cuInit fails at once");
+    refuseIf(standby, "--standby", NO_JOURNAL);
+    refuseIf(strictReplay, "--strict-replay", NO_JOURNAL);
+
+    Map<String, String> variables = new LinkedHashMap<>();
+    if (gpus != null) {
+      if (gpus < 1) {
+        throw new CommandFailure("--gpus must be at least 1, not " + gpus);
+      }
+      refuseIf(gpus > 1, "--gpus " + gpus, WHOLE_GPU);
+      variables.put("YONDER_GPUS", gpus.toString());
+    }
+    if (transport != null) {
+      switch (transport) {
+        case "auto", "tcp" -> variables.put("YONDER_TRANSPORT", transport);
+        case "shm", "rdma" ->
+            throw CommandFailure.unsupported("--transport " + transport, "use auto or tcp");
+        default ->
+            throw new CommandFailure("--transport must be auto or tcp, not '" + transport + "'");
+      }
+    }
+    if (stats) {
+      variables.put("YONDER_STATS", "1");
+    }
+    if (relay) {
+      variables.put("YONDER_RELAY", "1");
+    }
+    if (noJournal) {
+      variables.put("YONDER_NO_JOURNAL", "1");
+    }
+    return variables;
+  }
+
+  private static void refuseIf(boolean given, String option, String instead) {
+    if (given) {
+      throw CommandFailure.unsupported(option, instead);
+    }
+  }
+}

@@ -1,0 +1,61 @@
+package dev.yonder.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class YonderTest {
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          run --memory 10G -- true       | --memory is not supported in this release
+          run --sms 8 -- true            | --sms is not supported in this release
+          run --exclusive -- true        | --exclusive is not supported in this release
+          run --wait 1m -- true          | --wait is not supported in this release
+          run --standby -- true          | --standby is not supported in this release
+          run --strict-replay -- true    | --strict-replay is not supported in this release
+          run --gpus 2 -- true           | --gpus 2 is not supported in this release
+          run --transport rdma -- true   | --transport rdma is not supported in this release
+          run --server a,b -- true       | a list of servers is not supported in this release
+          journal                        | `yonder journal` is not supported in this release
+          drain node-1                   | `yonder drain` is not supported in this release
+          run --gpus 0 -- true           | --gpus must be at least 1, not 0
+          run --transport udp -- true    | --transport must be auto or tcp, not 'udp'
+          run --server a:b -- true       | bad server address
+          run --server a --simulate true | cannot go with --server
+          run --simulat -- true          | Unknown option: '--simulat'
+          run --simulate                 | PROGRAM
+          up --nodes 0                   | --nodes must be from 1 to 64, not 0
+          gateway --call-port many       | --call-port
+          node --gatewy=a:1              | unknown argument '--gatewy=a:1'
+          frobnicate                     | 'frobnicate'
+          """)
+  void refusesWithOneLineThatNamesTheCause(String line, String cause) {
+    StringWriter errors = new StringWriter();
+
+    int status = Yonder.commandLine().setErr(new PrintWriter(errors)).execute(line.split(" "));
+
+    assertThat(status).isNotZero();
+    assertThat(errors.toString()).startsWith("yonder: ").contains(cause).hasLineCount(1);
+  }
+
+  @Test
+  void leavesEverythingAfterTheProgramToTheProgram() {
+    List<String> program = List.of("python", "--help", "--", "@pom.xml", "", "--stats", "status");
+
+    assertThat(programOf(List.of("run", "--relay", "--"), program)).isEqualTo(program);
+    assertThat(programOf(List.of("run", "--relay"), program)).isEqualTo(program);
+  }
+
+  private static List<String> programOf(List<String> options, List<String> program) {
+    String[] line = List.of(options, program).stream().flatMap(List::stream).toArray(String[]::new);
+    return Yonder.commandLine().parseArgs(line).subcommand().matchedPositionalValue(0, List.of());
+  }
+}
