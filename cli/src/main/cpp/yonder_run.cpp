@@ -37,7 +37,7 @@ constexpr int kSignalled = 128;
 struct Cli {
   pid_t pid;
   int input;
-  FILE* output;
+  int output;
 };
 
 struct Plan {
@@ -84,9 +84,7 @@ Cli StartCli(char** command) {
   }
   close(input[0]);
   close(output[1]);
-  FILE* stream = fdopen(output[0], "r");
-  if (stream == nullptr) Fail("read from the CLI");
-  return {pid, input[1], stream};
+  return {pid, input[1], output[0]};
 }
 
 int FinishCli(const Cli& cli) {
@@ -97,17 +95,17 @@ int FinishCli(const Cli& cli) {
 }
 
 // Returns false if the stream ended before the field did.
-bool ReadField(FILE* stream, std::string& field) {
+bool ReadField(int stream, std::string& field) {
   field.clear();
-  for (int byte = std::getc(stream); byte != EOF; byte = std::getc(stream)) {
+  for (char byte = 0; read(stream, &byte, 1) == 1;) {
     if (byte == '\0') return true;
-    field.push_back(static_cast<char>(byte));
+    field.push_back(byte);
   }
   return false;
 }
 
 // There is no plan if the CLI only printed help or an error.
-std::optional<Plan> ReadPlan(FILE* stream) {
+std::optional<Plan> ReadPlan(int stream) {
   std::string field;
   ReadField(stream, field);
   std::fputs(field.c_str(), stdout);
