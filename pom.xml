@@ -23,6 +23,9 @@
     <!-- The user's side -->
     <module>client-sdk</module>
     <module>cli</module>
+
+    <!-- Last, since it tests all the others through ./yonder -->
+    <module>src/test</module>
   </modules>
 
   <properties>
