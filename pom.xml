@@ -16,9 +16,13 @@
     <!-- The call stream -->
 
     <!-- The simulator -->
+    <module>gpu-simulator</module>
 
     <!-- The services -->
     <module>protocol</module>
+    <module>mps-manager</module>
+    <module>gpu-node-service</module>
+    <module>gateway-service</module>
 
     <!-- The user's side -->
     <module>client-sdk</module>

@@ -1,0 +1,84 @@
+package dev.yonder.gateway;
+
+import dev.yonder.gateway.api.ApiConfiguration;
+import dev.yonder.gateway.database.Database;
+import dev.yonder.gateway.lease.ClientStore;
+import dev.yonder.gateway.lease.LeaseMetrics;
+import dev.yonder.gateway.lease.LeaseStore;
+import dev.yonder.gateway.lease.Leases;
+import dev.yonder.gateway.lease.Placement;
+import dev.yonder.gateway.lease.Reservations;
+import dev.yonder.gateway.lease.Sleeper;
+import dev.yonder.gateway.liveness.NodeRegistryService;
+import dev.yonder.gateway.liveness.NodeTracker;
+import dev.yonder.gateway.liveness.Sweeper;
+import dev.yonder.gateway.node.GrpcNodeCaller;
+import dev.yonder.gateway.node.NodeMetrics;
+import dev.yonder.gateway.node.NodeStore;
+import dev.yonder.gateway.tenant.Tokens;
+import dev.yonder.protocol.service.BearerTokens;
+import io.grpc.ServerInterceptor;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.InstantSource;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.context.annotation.Import;
+import org.springframework.grpc.client.GrpcChannelFactory;
+
+/** Makes the gateway's parts from its settings. */
+@Configuration(proxyBeanMethods = false)
+@Import({
+  ApiConfiguration.class,
+  ClientStore.class,
+  GatewayLifecycle.class,
+  LeaseMetrics.class,
+  LeaseStore.class,
+  Leases.class,
+  NodeMetrics.class,
+  NodeRegistryService.class,
+  NodeStore.class,
+  NodeTracker.class,
+  Placement.class,
+  Reservations.class,
+})
+final class GatewayConfiguration {
+  @Bean
+  InstantSource clock() {
+    return InstantSource.system();
+  }
+
+  @Bean
+  Sleeper sleeper() {
+    return Thread::sleep;
+  }
+
+  @Bean
+  Database database(GatewayProperties properties) throws IOException {
+    return Database.inFolder(Path.of(properties.dataDir()));
+  }
+
+  @Bean
+  Tokens tokens(GatewayProperties properties, Database database) {
+    Tokens tokens = new Tokens(database);
+    tokens.replace(Tokens.DEFAULT_TENANT, properties.token());
+    return tokens;
+  }
+
+  @Bean
+  GrpcNodeCaller nodeCaller(GatewayProperties properties, GrpcChannelFactory channels) {
+    return new GrpcNodeCaller(channels, properties.nodeToken());
+  }
+
+  @Bean
+  ServerInterceptor nodeTokenCheck(GatewayProperties properties) {
+    return BearerTokens.requiring(
+        properties.nodeToken(), "wrong node token; YONDER_NODE_TOKEN must be the gateway's");
+  }
+
+  @Bean
+  Sweeper sweeper(
+      GatewayProperties properties, NodeStore nodes, Leases leases, InstantSource clock) {
+    return new Sweeper(nodes, leases, clock, properties.nodeTimeout());
+  }
+}

@@ -1,0 +1,83 @@
+package dev.yonder.gateway;
+
+import dev.yonder.gateway.call.CallPort;
+import dev.yonder.gateway.call.CallRequests;
+import dev.yonder.gateway.call.Relay;
+import dev.yonder.gateway.lease.Leases;
+import dev.yonder.gateway.lease.Placement;
+import dev.yonder.gateway.liveness.Sweeper;
+import dev.yonder.gateway.tenant.Tokens;
+import dev.yonder.protocol.service.ReadyFile;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.nio.file.Path;
+import java.util.Map;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.springframework.boot.ApplicationArguments;
+import org.springframework.boot.ApplicationRunner;
+import org.springframework.core.env.Environment;
+import org.springframework.grpc.server.lifecycle.GrpcServerLifecycle;
+
+/** Serves the call port once the other ports are known, and says that the gateway is ready. */
+final class GatewayLifecycle implements ApplicationRunner, AutoCloseable {
+  private static final Logger log = LoggerFactory.getLogger(GatewayLifecycle.class);
+
+  private final GatewayProperties properties;
+  private final Tokens tokens;
+  private final Placement placement;
+  private final Sweeper sweeper;
+  private final GrpcServerLifecycle grpcServer;
+  private final Environment environment;
+  private final Relay relay;
+  private final CallPort callPort;
+
+  GatewayLifecycle(
+      GatewayProperties properties,
+      Tokens tokens,
+      Leases leases,
+      Placement placement,
+      Sweeper sweeper,
+      GrpcServerLifecycle grpcServer,
+      Environment environment,
+      MeterRegistry meters)
+      throws IOException {
+    this.properties = properties;
+    this.tokens = tokens;
+    this.placement = placement;
+    this.sweeper = sweeper;
+    this.grpcServer = grpcServer;
+    this.environment = environment;
+    this.relay = new Relay(leases, meters);
+    this.callPort =
+        CallPort.open(
+            new InetSocketAddress(properties.bind(), properties.callPort()),
+            CallPort.HANDSHAKE_TIMEOUT,
+            meters);
+  }
+
+  @Override
+  public void run(ApplicationArguments arguments) throws IOException {
+    int grpcPort = grpcServer.getPort();
+    int httpPort = Integer.parseInt(environment.getRequiredProperty("local.server.port"));
+    sweeper.start();
+    callPort.serve(new CallRequests(tokens, placement, grpcPort, httpPort), relay);
+    log.info(
+        "ready on {}: calls {}, gRPC {}, HTTP {}",
+        properties.bind().getHostAddress(),
+        callPort.port(),
+        grpcPort,
+        httpPort);
+    if (!properties.readyFile().isEmpty()) {
+      ReadyFile.write(
+          Path.of(properties.readyFile()),
+          Map.of("call.port", callPort.port(), "grpc.port", grpcPort, "http.port", httpPort));
+    }
+  }
+
+  @Override
+  public void close() throws IOException {
+    callPort.close();
+  }
+}

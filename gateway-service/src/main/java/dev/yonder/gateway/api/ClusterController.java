@@ -1,0 +1,95 @@
+package dev.yonder.gateway.api;
+
+import dev.yonder.protocol.v1.Gpu;
+import dev.yonder.protocol.v1.Lease;
+import dev.yonder.protocol.v1.Node;
+import dev.yonder.protocol.v1.NodeGpu;
+import dev.yonder.protocol.v1.Worker;
+import java.time.Instant;
+import java.util.List;
+import org.springframework.web.bind.annotation.GetMapping;
+import org.springframework.web.bind.annotation.RequestAttribute;
+import org.springframework.web.bind.annotation.RequestMapping;
+import org.springframework.web.bind.annotation.RestController;
+
+/** The users' REST API. The records here are its JSON. */
+@RestController
+@RequestMapping("/api/v1")
+final class ClusterController {
+  record NodeJson(String id, String state, long pid, String host, List<GpuJson> gpus) {
+    static NodeJson of(Node node) {
+      List<GpuJson> gpus = node.getGpusList().stream().map(GpuJson::of).toList();
+      return new NodeJson(node.getId(), node.getState(), node.getPid(), node.getHost(), gpus);
+    }
+  }
+
+  record GpuJson(
+      String uuid,
+      String name,
+      long memoryBytes,
+      String computeCapability,
+      String driverVersion,
+      boolean simulated,
+      boolean leased) {
+    static GpuJson of(NodeGpu offered) {
+      Gpu gpu = offered.getGpu();
+      return new GpuJson(
+          gpu.getUuid(),
+          gpu.getName(),
+          gpu.getMemoryBytes(),
+          gpu.getMajor() + "." + gpu.getMinor(),
+          gpu.getDriverVersion(),
+          gpu.getSimulated(),
+          offered.getLeased());
+    }
+  }
+
+  record LeaseJson(
+      String id,
+      String name,
+      String state,
+      String node,
+      Instant createdAt,
+      List<WorkerJson> workers) {
+    static LeaseJson of(Lease lease) {
+      return new LeaseJson(
+          lease.getId(),
+          lease.getName(),
+          lease.getState(),
+          lease.getNode(),
+          Instant.ofEpochMilli(lease.getCreatedUnixMs()),
+          lease.getWorkersList().stream().map(WorkerJson::of).toList());
+    }
+  }
+
+  record WorkerJson(String node, long pid, ClientJson client) {
+    static WorkerJson of(Worker worker) {
+      return new WorkerJson(
+          worker.getNode(),
+          worker.getPid(),
+          new ClientJson(
+              worker.getClient(),
+              worker.getClientProgram(),
+              worker.getClientHost(),
+              worker.getClientPid()));
+    }
+  }
+
+  record ClientJson(String id, String program, String host, long pid) {}
+
+  private final ClusterView view;
+
+  ClusterController(ClusterView view) {
+    this.view = view;
+  }
+
+  @GetMapping("/nodes")
+  List<NodeJson> nodes() {
+    return view.nodes().stream().map(NodeJson::of).toList();
+  }
+
+  @GetMapping("/leases")
+  List<LeaseJson> leases(@RequestAttribute(HttpAuthentication.TENANT) String tenant) {
+    return view.leases(tenant).stream().map(LeaseJson::of).toList();
+  }
+}

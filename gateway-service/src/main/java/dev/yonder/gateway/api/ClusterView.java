@@ -1,0 +1,79 @@
+package dev.yonder.gateway.api;
+
+import dev.yonder.gateway.lease.Client;
+import dev.yonder.gateway.lease.ClientState;
+import dev.yonder.gateway.lease.ClientStore;
+import dev.yonder.gateway.lease.LeaseStore;
+import dev.yonder.gateway.node.NodeStore;
+import dev.yonder.gateway.node.OfferedGpu;
+import dev.yonder.protocol.v1.Lease;
+import dev.yonder.protocol.v1.Node;
+import dev.yonder.protocol.v1.NodeGpu;
+import dev.yonder.protocol.v1.Worker;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** What a tenant may see of the cluster, for both APIs. Thread-safe. */
+final class ClusterView {
+  private final NodeStore nodes;
+  private final LeaseStore leases;
+  private final ClientStore clients;
+
+  ClusterView(NodeStore nodes, LeaseStore leases, ClientStore clients) {
+    this.nodes = nodes;
+    this.leases = leases;
+    this.clients = clients;
+  }
+
+  List<Node> nodes() {
+    Map<String, Node.Builder> byId = new LinkedHashMap<>();
+    for (OfferedGpu offered : nodes.gpus()) {
+      var node = offered.node();
+      byId.computeIfAbsent(node.id(), _ -> Node.newBuilder())
+          .setId(node.id())
+          .setState(node.state().text())
+          .setPid(node.pid())
+          .setHost(node.host())
+          .addGpus(NodeGpu.newBuilder().setGpu(offered.gpu()).setLeased(offered.leased()));
+    }
+    return byId.values().stream().map(Node.Builder::build).toList();
+  }
+
+  List<Lease> leases(String tenant) {
+    return leases.live(tenant).stream()
+        .map(
+            lease ->
+                Lease.newBuilder()
+                    .setId(lease.id())
+                    .setName(lease.name())
+                    .setState(lease.state().text())
+                    .setNode(lease.nodeId())
+                    .setCreatedUnixMs(lease.createdAt().toEpochMilli())
+                    .addAllWorkers(workers(lease.id()))
+                    .build())
+        .toList();
+  }
+
+  boolean isLive(String tenant, String leaseName) {
+    return leases.findLive(tenant, leaseName).isPresent();
+  }
+
+  private List<Worker> workers(String leaseId) {
+    return clients.liveOf(leaseId).stream()
+        .filter(client -> client.state() == ClientState.ATTACHED)
+        .map(ClusterView::worker)
+        .toList();
+  }
+
+  private static Worker worker(Client client) {
+    return Worker.newBuilder()
+        .setNode(client.nodeId())
+        .setPid(client.workerPid())
+        .setClient(client.id())
+        .setClientProgram(client.process().program())
+        .setClientHost(client.process().host())
+        .setClientPid(client.process().pid())
+        .build();
+  }
+}

@@ -1,0 +1,110 @@
+package dev.yonder.gateway.call;
+
+import dev.yonder.gateway.lease.ClientProcess;
+import dev.yonder.gateway.lease.Grant;
+import dev.yonder.gateway.lease.Placement;
+import dev.yonder.gateway.node.Node;
+import dev.yonder.gateway.tenant.Tokens;
+import dev.yonder.protocol.handshake.Message;
+import dev.yonder.protocol.handshake.PeerText;
+import dev.yonder.protocol.handshake.ProtocolVersion;
+import dev.yonder.protocol.handshake.RefusalCode;
+import dev.yonder.protocol.handshake.RefusedException;
+import dev.yonder.protocol.service.Secrets;
+
+/** Answers the requests of docs/handshake.md that carry a token. Thread-safe. */
+public final class CallRequests {
+  private static final int LEASE_NAME_CHARACTERS = 255;
+
+  /** Who is asking, and in which version of the protocol. */
+  private record Caller(String tenant, int protocol) {}
+
+  private final Tokens tokens;
+  private final Placement placement;
+  private final int grpcPort;
+  private final int httpPort;
+
+  public CallRequests(Tokens tokens, Placement placement, int grpcPort, int httpPort) {
+    this.tokens = tokens;
+    this.placement = placement;
+    this.grpcPort = grpcPort;
+    this.httpPort = httpPort;
+  }
+
+  Message answer(Message request) throws RefusedException, InterruptedException {
+    return switch (request.type()) {
+      case "hello" -> hello(identify(request), request);
+      case "inspect" -> inspect(identify(request), request);
+      case "discover" -> discover(identify(request));
+      default ->
+          throw new RefusedException(
+              RefusalCode.BAD_REQUEST,
+              "the call port does not answer " + PeerText.quote(request.type()));
+    };
+  }
+
+  private Caller identify(Message request) throws RefusedException {
+    int protocol =
+        ProtocolVersion.agree(request.number("protocol.min"), request.number("protocol.max"));
+    String token = request.find("token").orElse("");
+    String complaint =
+        token.isEmpty()
+            ? "no token was given; set YONDER_TOKEN"
+            : "the server does not accept this token; check YONDER_TOKEN";
+    String tenant =
+        tokens
+            .authenticate(token)
+            .orElseThrow(() -> new RefusedException(RefusalCode.UNAUTHENTICATED, complaint));
+    return new Caller(tenant, protocol);
+  }
+
+  private Message hello(Caller caller, Message request)
+      throws RefusedException, InterruptedException {
+    RunOptions.check(request);
+    String given = leaseName(request);
+    String name = given.isEmpty() ? "unnamed-" + Secrets.random(8) : given;
+    ClientProcess process =
+        new ClientProcess(request.number("pid"), request.text("host"), request.text("program"));
+    Grant grant = placement.place(caller.tenant(), name, process);
+    Node node = grant.place().node();
+    Message placed =
+        Message.of("placed")
+            .with("protocol", caller.protocol())
+            .with("lease", grant.lease().id())
+            .with("client", grant.client().id())
+            .with("epoch", grant.client().epoch())
+            .with("part", grant.client().part())
+            .with("node", node.id())
+            .with("node.host", node.host())
+            .with("node.port", node.dataPort())
+            .with("ticket", grant.ticket());
+    return DeviceKeys.add(placed, grant.place().gpu(), caller.tenant(), given);
+  }
+
+  private Message inspect(Caller caller, Message request) throws RefusedException {
+    String name = leaseName(request);
+    Message inspected = Message.of("inspected");
+    return placement
+        .preview(caller.tenant(), name)
+        .map(gpu -> DeviceKeys.add(inspected.with("devices", 1), gpu, caller.tenant(), name))
+        .orElseGet(() -> inspected.with("devices", 0));
+  }
+
+  private Message discover(Caller caller) {
+    return Message.of("discovered")
+        .with("protocol", caller.protocol())
+        .with("grpc.port", grpcPort)
+        .with("http.port", httpPort);
+  }
+
+  private static String leaseName(Message request) throws RefusedException {
+    String name = request.find("lease").orElse("");
+    if (!name.equals(PeerText.oneLine(name, LEASE_NAME_CHARACTERS))) {
+      throw new RefusedException(
+          RefusalCode.BAD_REQUEST,
+          "YONDER_LEASE must be one line of at most %d characters, not %s"
+              .formatted(LEASE_NAME_CHARACTERS, PeerText.quote(name)));
+    }
+    return name;
+  }
+}

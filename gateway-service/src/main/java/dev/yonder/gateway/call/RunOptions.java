@@ -1,0 +1,69 @@
+package dev.yonder.gateway.call;
+
+import static dev.yonder.protocol.handshake.PeerText.quote;
+
+import dev.yonder.protocol.handshake.Message;
+import dev.yonder.protocol.handshake.RefusalCode;
+import dev.yonder.protocol.handshake.RefusedException;
+import java.util.Locale;
+import java.util.Map;
+
+/** Judges the options of {@code yonder run} in a hello. None is ever ignored. */
+final class RunOptions {
+  private static final String PREFIX = "option.";
+
+  private RunOptions() {}
+
+  static void check(Message hello) throws RefusedException {
+    for (Map.Entry<String, String> entry : hello.entries().entrySet()) {
+      if (entry.getKey().startsWith(PREFIX)) {
+        check(entry.getKey().substring(PREFIX.length()), entry.getValue());
+      }
+    }
+  }
+
+  private static void check(String name, String value) throws RefusedException {
+    switch (name) {
+      case "gpus" -> {
+        if (!value.matches("[1-9]\\d{0,8}")) {
+          throw invalid(name, value, "a whole number from 1");
+        }
+        if (!value.equals("1")) {
+          throw unsupported(name, " " + value, "a lease is one whole GPU");
+        }
+      }
+      case "transport" -> {
+        switch (value) {
+          case "auto", "tcp" -> {}
+          case "shm", "rdma" -> throw unsupported(name, " " + value, "use auto or tcp");
+          default -> throw invalid(name, value, "auto, tcp, shm or rdma");
+        }
+      }
+      // No stream is journaled, so every lease is as this option asks.
+      case "no-journal" -> {}
+      case "memory", "sms", "exclusive" -> throw unsupported(name, "", "a lease is one whole GPU");
+      case "wait" -> throw unsupported(name, "", "it keeps no queue for GPUs");
+      case "standby", "strict-replay" -> throw unsupported(name, "", "it has no failover");
+      default ->
+          throw new RefusedException(
+              RefusalCode.UNSUPPORTED, "this server does not know the option " + quote(name));
+    }
+  }
+
+  private static RefusedException unsupported(String name, String value, String why) {
+    return new RefusedException(
+        RefusalCode.UNSUPPORTED,
+        "--%s%s (%s) is not supported by this server: %s"
+            .formatted(name, value, variable(name), why));
+  }
+
+  private static RefusedException invalid(String name, String value, String expected) {
+    return new RefusedException(
+        RefusalCode.BAD_REQUEST,
+        "--%s (%s) must be %s, not %s".formatted(name, variable(name), expected, quote(value)));
+  }
+
+  private static String variable(String name) {
+    return "YONDER_" + name.toUpperCase(Locale.ROOT).replace('-', '_');
+  }
+}

@@ -1,0 +1,11 @@
+package dev.yonder.gateway.lease;
+
+import dev.yonder.gateway.node.OfferedGpu;
+
+/** A client's place in a lease, and the ticket that opens it. The ticket itself is never stored. */
+public record Grant(Lease lease, Client client, OfferedGpu place, String ticket) {
+  @Override
+  public String toString() {
+    return "Grant[" + lease.id() + ", " + client.id() + "]";
+  }
+}

@@ -1,0 +1,150 @@
+package dev.yonder.gateway.node;
+
+import static dev.yonder.gateway.database.Database.timestamp;
+
+import dev.yonder.gateway.database.Database;
+import dev.yonder.protocol.v1.Gpu;
+import dev.yonder.protocol.v1.NodeIdentity;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+
+/** The tables of nodes and their GPUs. Thread-safe. */
+public final class NodeStore {
+  private final Database database;
+
+  public NodeStore(Database database) {
+    this.database = database;
+  }
+
+  /** Stores the node and its GPUs, in place of any with the same id. */
+  public void save(Node node, List<Gpu> gpus, Instant now) {
+    database.atomically(
+        () -> {
+          database.sql("DELETE FROM nodes WHERE id = ?").param(node.id()).update();
+          database
+              .sql(
+                  """
+                  INSERT INTO nodes (id, incarnation, state, pid, host, data_port, grpc_port, heard_at)
+                  VALUES (?, ?, ?, ?, ?, ?, ?, ?)
+                  """)
+              .params(node.id(), node.incarnation(), node.state().name(), node.pid())
+              .params(node.host(), node.dataPort(), node.grpcPort(), timestamp(now))
+              .update();
+          for (int ordinal = 0; ordinal < gpus.size(); ordinal++) {
+            insert(node.id(), ordinal, gpus.get(ordinal));
+          }
+        });
+  }
+
+  /** Notes a sign of life. False unless this very process is registered and ready. */
+  public boolean touch(NodeIdentity node, Instant now) {
+    return database
+            .sql(
+                "UPDATE nodes SET heard_at = ? WHERE id = ? AND incarnation = ? AND state = 'READY'")
+            .params(timestamp(now), node.getId(), node.getIncarnation())
+            .update()
+        == 1;
+  }
+
+  /** Changes the state, unless the node has changed since it was read. */
+  public boolean move(Node node, NodeState next) {
+    if (!node.state().canBecome(next)) {
+      throw new IllegalStateException(node + " cannot become " + next);
+    }
+    return database
+            .sql("UPDATE nodes SET state = ? WHERE id = ? AND incarnation = ? AND state = ?")
+            .params(next.name(), node.id(), node.incarnation(), node.state().name())
+            .update()
+        == 1;
+  }
+
+  public Optional<Node> find(String id) {
+    return database
+        .sql("SELECT * FROM nodes WHERE id = ?")
+        .param(id)
+        .query((row, _) -> node(row))
+        .optional();
+  }
+
+  /** Ready nodes that have said nothing since the instant. */
+  public List<Node> silentSince(Instant instant) {
+    return database
+        .sql("SELECT * FROM nodes WHERE state = 'READY' AND heard_at < ?")
+        .param(timestamp(instant))
+        .query((row, _) -> node(row))
+        .list();
+  }
+
+  /** Every GPU of every node, in the order of node ids and then of the nodes' own lists. */
+  public List<OfferedGpu> gpus() {
+    return database
+        .sql(
+            """
+            SELECT nodes.*, gpus.*, leases.id IS NOT NULL AS leased
+            FROM nodes
+            JOIN gpus ON gpus.node_id = nodes.id
+            LEFT JOIN leases ON leases.node_id = nodes.id AND leases.live_gpu_uuid = gpus.uuid
+            ORDER BY nodes.id, gpus.ordinal
+            """)
+        .query((row, _) -> new OfferedGpu(node(row), gpu(row), row.getBoolean("leased")))
+        .list();
+  }
+
+  public long count(NodeState state) {
+    return database
+        .sql("SELECT COUNT(*) FROM nodes WHERE state = ?")
+        .param(state.name())
+        .query(Long.class)
+        .single();
+  }
+
+  /** Forgets lost and stopped nodes that were last heard before the instant. */
+  public void prune(Instant before) {
+    database
+        .sql("DELETE FROM nodes WHERE state <> 'READY' AND heard_at < ?")
+        .param(timestamp(before))
+        .update();
+  }
+
+  private void insert(String nodeId, int ordinal, Gpu gpu) {
+    database
+        .sql(
+            """
+            INSERT INTO gpus (node_id, uuid, ordinal, name, memory_bytes, major, minor,
+              multiprocessors, simulated, cuda_version, driver_version)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+            """)
+        .params(nodeId, gpu.getUuid(), ordinal, gpu.getName(), gpu.getMemoryBytes())
+        .params(gpu.getMajor(), gpu.getMinor(), gpu.getMultiprocessors(), gpu.getSimulated())
+        .params(gpu.getCudaVersion(), gpu.getDriverVersion())
+        .update();
+  }
+
+  private static Node node(ResultSet row) throws SQLException {
+    return new Node(
+        row.getString("id"),
+        row.getString("incarnation"),
+        NodeState.valueOf(row.getString("state")),
+        row.getLong("pid"),
+        row.getString("host"),
+        row.getInt("data_port"),
+        row.getInt("grpc_port"));
+  }
+
+  private static Gpu gpu(ResultSet row) throws SQLException {
+    return Gpu.newBuilder()
+        .setUuid(row.getString("uuid"))
+        .setName(row.getString("name"))
+        .setMemoryBytes(row.getLong("memory_bytes"))
+        .setMajor(row.getInt("major"))
+        .setMinor(row.getInt("minor"))
+        .setMultiprocessors(row.getInt("multiprocessors"))
+        .setSimulated(row.getBoolean("simulated"))
+        .setCudaVersion(row.getInt("cuda_version"))
+        .setDriverVersion(row.getString("driver_version"))
+        .build();
+  }
+}

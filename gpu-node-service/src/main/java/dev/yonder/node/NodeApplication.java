@@ -1,0 +1,32 @@
+package dev.yonder.node;
+
+import dev.yonder.protocol.service.Failures;
+import org.springframework.boot.SpringBootConfiguration;
+import org.springframework.boot.builder.SpringApplicationBuilder;
+import org.springframework.boot.context.properties.EnableConfigurationProperties;
+import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.context.annotation.Import;
+
+/** The node service's entry point. */
+@SpringBootConfiguration(proxyBeanMethods = false)
+@EnableConfigurationProperties(NodeProperties.class)
+@Import({NodeConfiguration.class, FrameworkConfiguration.class})
+public final class NodeApplication {
+  private NodeApplication() {}
+
+  public static void main(String[] arguments) {
+    try {
+      start(arguments).getBean(NodeLifecycle.class).awaitDismissal();
+    } catch (RuntimeException e) {
+      System.err.println("yonder node: " + Failures.describe(e));
+      System.exit(1);
+    }
+  }
+
+  /** Returns once the first workers are warm. The node may not have registered yet. */
+  static ConfigurableApplicationContext start(String... arguments) {
+    return new SpringApplicationBuilder(NodeApplication.class)
+        .properties("spring.config.name=yonder-node")
+        .run(arguments);
+  }
+}

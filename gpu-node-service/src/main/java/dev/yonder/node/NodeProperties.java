@@ -1,0 +1,63 @@
+package dev.yonder.node;
+
+import dev.yonder.protocol.service.BearerTokens;
+import java.net.InetAddress;
+import java.net.UnknownHostException;
+import java.time.Duration;
+import java.util.List;
+import org.springframework.boot.context.properties.ConfigurationProperties;
+import org.springframework.boot.context.properties.bind.DefaultValue;
+
+/** A node's settings. docs/services.md describes them, and yonder-node.properties has defaults. */
+@ConfigurationProperties("yonder.node")
+record NodeProperties(
+    @DefaultValue("") String id,
+    InetAddress bind,
+    @DefaultValue("") String advertiseHost,
+    int dataPort,
+    String gateway,
+    @DefaultValue("") String token,
+    boolean simulate,
+    String workerClassPath,
+    String workerMainClass,
+    @DefaultValue List<String> workerJvmOptions,
+    Duration attachTimeout,
+    @DefaultValue("") String readyFile) {
+
+  NodeProperties {
+    if (!BearerTokens.isWellFormed(token)) {
+      throw new IllegalArgumentException(
+          "set YONDER_NODE_TOKEN to the gateway's node token (printable ASCII, with no spaces)");
+    }
+    if (dataPort < 0 || dataPort > 65535) {
+      throw new IllegalArgumentException("data-port must be from 0 to 65535, not " + dataPort);
+    }
+    if (!gateway.matches("[\\w.\\-:\\[\\]]+:\\d{1,5}")) {
+      throw new IllegalArgumentException("gateway must be HOST:PORT, not '" + gateway + "'");
+    }
+    if (!attachTimeout.isPositive()) {
+      throw new IllegalArgumentException("attach-timeout must be positive, not " + attachTimeout);
+    }
+    if (id.isEmpty()) {
+      id = hostName("id");
+    }
+    if (advertiseHost.isEmpty()) {
+      advertiseHost = bind.isAnyLocalAddress() ? hostName("advertise-host") : bind.getHostAddress();
+    }
+    workerJvmOptions = List.copyOf(workerJvmOptions);
+  }
+
+  private static String hostName(String setting) {
+    try {
+      return InetAddress.getLocalHost().getHostName();
+    } catch (UnknownHostException e) {
+      throw new IllegalArgumentException("this machine's name is unknown, so set " + setting, e);
+    }
+  }
+
+  /** Leaves out the token. */
+  @Override
+  public String toString() {
+    return "NodeProperties[" + id + "]";
+  }
+}

@@ -1,0 +1,118 @@
+package dev.yonder.node.client;
+
+import dev.yonder.mps.pool.Worker;
+import dev.yonder.protocol.control.ClientConnection;
+import dev.yonder.protocol.control.ClientListener;
+import dev.yonder.protocol.handshake.MalformedMessageException;
+import dev.yonder.protocol.handshake.Message;
+import dev.yonder.protocol.handshake.PeerText;
+import dev.yonder.protocol.handshake.ProtocolVersion;
+import dev.yonder.protocol.handshake.RefusalCode;
+import dev.yonder.protocol.handshake.RefusedException;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.locks.LockSupport;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Where clients reach a node. It reads one message from each connection, on a thread of its own,
+ * and hands the connection to a worker. No byte of a call stream passes through the node.
+ */
+public final class DataPort implements AutoCloseable {
+  private static final Logger log = LoggerFactory.getLogger(DataPort.class);
+  private static final Duration HANDSHAKE_TIMEOUT = Duration.ofSeconds(5);
+  private static final Duration ACCEPT_BACK_OFF = Duration.ofMillis(200);
+  private static final int MAX_HANDSHAKES = 1024;
+
+  private final ClientListener listener;
+  private final ClientTable clients;
+  private final MeterRegistry meters;
+  private final Semaphore handshakes = new Semaphore(MAX_HANDSHAKES);
+
+  private DataPort(ClientListener listener, ClientTable clients, MeterRegistry meters) {
+    this.listener = listener;
+    this.clients = clients;
+    this.meters = meters;
+  }
+
+  public static DataPort serve(ClientListener listener, ClientTable clients, MeterRegistry meters) {
+    DataPort port = new DataPort(listener, clients, meters);
+    Thread.ofPlatform().daemon().name("data-port").start(port::acceptAll);
+    return port;
+  }
+
+  public int port() {
+    return listener.port();
+  }
+
+  @Override
+  public void close() {
+    listener.close();
+  }
+
+  private void acceptAll() {
+    while (true) {
+      try {
+        ClientConnection connection = listener.accept();
+        if (connection == null) {
+          return;
+        }
+        // With too many under way, the rest wait in the listener's backlog.
+        handshakes.acquireUninterruptibly();
+        Thread.ofPlatform().daemon().name("attach").start(() -> handle(connection));
+      } catch (IOException e) {
+        log.warn("cannot accept a client: {}", e.getMessage());
+        LockSupport.parkNanos(ACCEPT_BACK_OFF.toNanos());
+      }
+    }
+  }
+
+  private void handle(ClientConnection connection) {
+    try (connection) {
+      try {
+        attach(connection.receive(HANDSHAKE_TIMEOUT), connection);
+        count("handed-over");
+      } catch (MalformedMessageException e) {
+        count(RefusalCode.BAD_REQUEST.text());
+        connection.send(RefusalCode.BAD_REQUEST.because(String.valueOf(e.getMessage())));
+      } catch (RefusedException e) {
+        count(e.code().text());
+        connection.send(e.answer());
+      }
+    } catch (IOException | InterruptedException e) {
+      count("broken");
+      log.debug("a handshake broke off", e);
+    } finally {
+      handshakes.release();
+    }
+  }
+
+  private void attach(Message request, ClientConnection connection)
+      throws RefusedException, InterruptedException {
+    if (!request.type().equals("attach")) {
+      throw new RefusedException(
+          RefusalCode.BAD_REQUEST,
+          "this is a node's data port, which does not answer "
+              + PeerText.quote(request.type())
+              + "; YONDER_SERVER must name the gateway's call port");
+    }
+    long protocol = request.number("protocol");
+    ProtocolVersion.agree(protocol, protocol);
+    Worker worker =
+        clients.claim(request.text("ticket"), request.number("lane"), request.number("epoch"));
+    try {
+      worker.hand(request, connection);
+    } catch (IOException e) {
+      worker.stop();
+      throw new RefusedException(
+          RefusalCode.UNAVAILABLE, "worker " + worker.pid() + " has gone: " + e.getMessage());
+    }
+  }
+
+  private void count(String outcome) {
+    meters.counter("yonder.node.attaches", "outcome", outcome).increment();
+  }
+}

@@ -1,0 +1,147 @@
+package dev.yonder.node.gateway;
+
+import dev.yonder.node.client.ClientTable;
+import dev.yonder.protocol.service.Failures;
+import dev.yonder.protocol.v1.NodeOrders;
+import dev.yonder.protocol.v1.NodeReport;
+import dev.yonder.protocol.v1.RegisterRequest;
+import io.grpc.Status;
+import io.grpc.StatusRuntimeException;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.time.Duration;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Keeps the gateway's view of this node true. Every message carries the whole list of clients, so
+ * one that is lost costs nothing, and one is sent at once whenever the list changes.
+ *
+ * <p>One thread sends them all, which keeps reports in order. Losing the gateway stops no client.
+ */
+public final class GatewayLink implements AutoCloseable {
+  static final Duration HEARTBEAT_INTERVAL = Duration.ofSeconds(2);
+
+  private static final Logger log = LoggerFactory.getLogger(GatewayLink.class);
+  private static final Duration QUICK_RETRY = Duration.ofMillis(200);
+  private static final int QUICK_RETRIES = 150;
+  private static final Duration CLOSE_TIMEOUT = Duration.ofSeconds(3);
+
+  private final Registry registry;
+  private final ClientTable clients;
+  private volatile @Nullable Thread thread;
+  private volatile boolean connected;
+  private boolean registered;
+  private boolean everRegistered;
+  private int failuresInARow;
+  private Status.Code lastFailure = Status.Code.OK;
+
+  public GatewayLink(Registry registry, ClientTable clients, MeterRegistry meters) {
+    this.registry = registry;
+    this.clients = clients;
+    Gauge.builder("yonder.node.registered", this, link -> link.connected ? 1 : 0)
+        .description("Whether the gateway accepted the node's last report")
+        .register(meters);
+  }
+
+  /**
+   * Calls {@code joined} after the first registration, and {@code dismissed} if it must give up.
+   */
+  public void start(RegisterRequest offer, Runnable joined, Consumer<String> dismissed) {
+    thread =
+        Thread.ofPlatform()
+            .daemon()
+            .name("gateway-link")
+            .start(() -> run(offer, joined, dismissed));
+  }
+
+  /** Tells the gateway that the node has stopped, if it can be told. */
+  @Override
+  public void close() {
+    Thread running = thread;
+    if (running != null) {
+      running.interrupt();
+      try {
+        running.join(CLOSE_TIMEOUT);
+      } catch (InterruptedException e) {
+        Thread.currentThread().interrupt();
+      }
+    }
+  }
+
+  private void run(RegisterRequest offer, Runnable joined, Consumer<String> dismissed) {
+    try {
+      while (true) {
+        boolean joinedBefore = everRegistered;
+        Duration pause = exchange(offer);
+        if (everRegistered && !joinedBefore) {
+          joined.run();
+        }
+        clients.awaitChange(pause);
+      }
+    } catch (InterruptedException e) {
+      leave(offer);
+    } catch (RuntimeException e) {
+      dismissed.accept(Failures.describe(e));
+    }
+  }
+
+  /** Sends one report, and returns how long to wait before the next. */
+  Duration exchange(RegisterRequest offer) {
+    NodeReport report = clients.report(offer.getReport().getNode());
+    NodeOrders orders;
+    try {
+      orders =
+          registered
+              ? registry.heartbeat(report)
+              : registry.register(offer.toBuilder().setReport(report).build());
+    } catch (StatusRuntimeException e) {
+      return failed(e.getStatus());
+    }
+    if (!connected) {
+      log.info("registered with the gateway as {}", report.getNode().getId());
+    }
+    connected = true;
+    registered = true;
+    everRegistered = true;
+    failuresInARow = 0;
+    lastFailure = Status.Code.OK;
+    clients.drop(orders.getDropClientsList());
+    return HEARTBEAT_INTERVAL;
+  }
+
+  private Duration failed(Status status) {
+    connected = false;
+    Status.Code code = status.getCode();
+    boolean refused = code == Status.Code.UNAUTHENTICATED || code == Status.Code.INVALID_ARGUMENT;
+    // A node that has joined may have clients, so it outlasts a gateway with the wrong settings.
+    if (code == Status.Code.FAILED_PRECONDITION || (refused && !everRegistered)) {
+      throw new IllegalStateException("the gateway refused this node: " + status.getDescription());
+    }
+    if (code == Status.Code.NOT_FOUND && registered) {
+      registered = false;
+      return Duration.ZERO;
+    }
+    if (code != lastFailure && !Thread.currentThread().isInterrupted()) {
+      Throwable cause = status.getCause();
+      log.info(
+          "waiting for the gateway: {}",
+          cause == null ? status.getDescription() : cause.getMessage());
+    }
+    lastFailure = code;
+    failuresInARow = Math.min(failuresInARow + 1, QUICK_RETRIES);
+    return failuresInARow < QUICK_RETRIES ? QUICK_RETRY : HEARTBEAT_INTERVAL;
+  }
+
+  private void leave(RegisterRequest offer) {
+    try {
+      if (registered) {
+        registry.deregister(offer.getReport().getNode());
+      }
+    } catch (StatusRuntimeException e) {
+      log.debug("the gateway was not told that this node has stopped", e);
+    }
+  }
+}
