@@ -1,0 +1,132 @@
+package dev.yonder.simulator.driver;
+
+import static dev.yonder.simulator.abi.DriverCall.Needs.CONTEXT;
+import static dev.yonder.simulator.abi.DriverException.requireValid;
+
+import dev.yonder.simulator.SimulatedDevice;
+import dev.yonder.simulator.abi.DriverCall;
+import dev.yonder.simulator.abi.DriverException;
+import dev.yonder.simulator.abi.Host;
+import dev.yonder.simulator.abi.Result;
+import dev.yonder.simulator.memory.Region;
+import dev.yonder.simulator.memory.VirtualMemory;
+import dev.yonder.simulator.memory.VirtualMemory.Allocation;
+
+/**
+ * Virtual memory and registered host memory. Nothing here waits for pending work, so memory that is
+ * taken away too early shows as an illegal address.
+ *
+ * <pre>
+ * CUmemLocation         0 type        4 id
+ * CUmemAllocationProp   0 type        4 handle types   8 location
+ * CUmemAccessDesc       0 location    8 flags                        (12 bytes)
+ * </pre>
+ */
+final class MemoryCalls {
+  private static final int ALLOCATION_PINNED = 1;
+  private static final int LOCATION_DEVICE = 1;
+  private static final long ACCESS_DESCRIPTOR_BYTES = 12;
+  private static final int REGISTER_FLAGS = 0xF;
+  private static final int REGISTER_READ_ONLY = 0x8;
+
+  private final Context context;
+  private final VirtualMemory memory;
+
+  MemoryCalls(Context context) {
+    this.context = context;
+    this.memory = context.virtualMemory;
+  }
+
+  @DriverCall(CONTEXT)
+  void cuMemGetInfo_v2(long freeOut, long totalOut) {
+    Host.setLongIfWanted(freeOut, context.capacity.freeBytes());
+    Host.setLongIfWanted(totalOut, SimulatedDevice.MEMORY_BYTES);
+  }
+
+  @DriverCall
+  void cuMemGetAllocationGranularity(long bytesOut, long properties, int option) {
+    requireProperties(properties);
+    requireValid(option == 0 || option == 1);
+    Host.setLong(bytesOut, VirtualMemory.GRANULE_BYTES);
+  }
+
+  @DriverCall
+  void cuMemAddressReserve(long addressOut, long size, long alignment, long wanted, long flags) {
+    requireValid(addressOut != 0 && flags == 0);
+    Host.setLong(addressOut, memory.reserve(size, alignment, wanted));
+  }
+
+  @DriverCall
+  void cuMemAddressFree(long address, long size) {
+    memory.unreserve(address, size);
+  }
+
+  @DriverCall
+  void cuMemCreate(long handleOut, long size, long properties, long flags) {
+    requireValid(handleOut != 0 && flags == 0);
+    requireProperties(properties);
+    Host.setLong(handleOut, context.handles.add(memory.create(size)));
+  }
+
+  @DriverCall
+  void cuMemRelease(long handle) {
+    memory.release(context.handles.remove(handle, Allocation.class));
+  }
+
+  @DriverCall
+  void cuMemMap(long address, long size, long offset, long handle, long flags) {
+    requireValid(flags == 0);
+    DriverException.require(offset == 0, Result.NOT_SUPPORTED);
+    memory.map(address, size, context.handles.get(handle, Allocation.class));
+  }
+
+  @DriverCall
+  void cuMemUnmap(long address, long size) {
+    memory.unmap(address, size);
+  }
+
+  @DriverCall
+  void cuMemSetAccess(long address, long size, long descriptors, long count) {
+    requireValid(count > 0);
+    for (long i = 0; i < count; i++) {
+      long descriptor = descriptors + i * ACCESS_DESCRIPTOR_BYTES;
+      requireLocation(descriptor);
+      Region.Access access =
+          switch (Host.getInt(descriptor + 8)) {
+            case 0 -> Region.Access.NONE;
+            case 1 -> Region.Access.READ;
+            case 3 -> Region.Access.READ_WRITE;
+            default -> throw new DriverException(Result.INVALID_VALUE);
+          };
+      memory.setAccess(address, size, access);
+    }
+  }
+
+  @DriverCall(CONTEXT)
+  void cuMemHostRegister_v2(long pointer, long size, int flags) {
+    requireValid((flags & ~REGISTER_FLAGS) == 0);
+    context.registrations.register(
+        pointer,
+        size,
+        (flags & REGISTER_READ_ONLY) == 0 ? Region.Access.READ_WRITE : Region.Access.READ);
+  }
+
+  @DriverCall(CONTEXT)
+  void cuMemHostUnregister(long pointer) {
+    context.registrations.unregister(pointer);
+  }
+
+  private static void requireProperties(long properties) {
+    requireValid(Host.getInt(properties) == ALLOCATION_PINNED);
+    requireLocation(properties + 8);
+  }
+
+  private static void requireLocation(long location) {
+    int type = Host.getInt(location);
+    requireValid(type > 0);
+    if (type != LOCATION_DEVICE) {
+      throw DriverException.unsupported("memory at location type " + type);
+    }
+    Context.requireDevice(Host.getInt(location + 4));
+  }
+}

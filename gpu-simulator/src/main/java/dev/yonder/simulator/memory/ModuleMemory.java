@@ -1,0 +1,41 @@
+package dev.yonder.simulator.memory;
+
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+
+/**
+ * Memory for modules' variables. Its addresses depend only on the history of loads, and are never
+ * reused. Safe for any thread.
+ */
+public final class ModuleMemory {
+  private final AddressSpace space;
+  private final Capacity capacity;
+  private final AtomicLong next = new AtomicLong(AddressSpace.MODULES_START);
+  private final Map<Long, Backing> backings = new ConcurrentHashMap<>();
+
+  public ModuleMemory(AddressSpace space, Capacity capacity) {
+    this.space = space;
+    this.capacity = capacity;
+  }
+
+  public Region allocate(long size) {
+    Backing backing = capacity.allocate(size);
+    // The gap after each makes an overrun a fault, not a write to the next module.
+    long granules = Math.ceilDiv(size, VirtualMemory.GRANULE_BYTES) + 1;
+    long start = next.getAndAdd(granules * VirtualMemory.GRANULE_BYTES);
+    Region region =
+        new Region(start, backing.bytes(), Region.Kind.MODULE, Region.Access.READ_WRITE);
+    backings.put(start, backing);
+    space.put(region);
+    return region;
+  }
+
+  public void free(Region region) {
+    space.remove(region.start());
+    Backing backing = backings.remove(region.start());
+    if (backing != null) {
+      capacity.free(backing);
+    }
+  }
+}
