@@ -23,7 +23,6 @@ BUILD = ROOT / "build"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "yonder" / "bundle"
 LIMIT_MIB = 60
 JAVA_MODULES = "java.se,jdk.jcmd,jdk.jfr,jdk.management,jdk.net,jdk.unsupported,jdk.zipfs"
-UNUSED_JAR_ENTRY = "libJNvPTXCompiler"  # 24 MB of JCuda, which nodes never load
 THOROUGH = [{"id": lzma.FILTER_X86}, {"id": lzma.FILTER_LZMA2, "preset": 3, "dict_size": 64 << 20}]
 QUICK = [{"id": lzma.FILTER_LZMA2, "preset": 1}]
 
@@ -63,8 +62,7 @@ def add_inflated_jars(archive: tarfile.TarFile, jars: Iterable[Path]) -> None:
             inflated = Path(scratch, jar.name)
             with zipfile.ZipFile(jar) as source, zipfile.ZipFile(inflated, "w") as target:
                 for entry in source.infolist():
-                    if UNUSED_JAR_ENTRY not in entry.filename:
-                        target.writestr(entry, source.read(entry), zipfile.ZIP_STORED)
+                    target.writestr(entry, source.read(entry), zipfile.ZIP_STORED)
             add(archive, inflated, jar.relative_to(ROOT))
 
 

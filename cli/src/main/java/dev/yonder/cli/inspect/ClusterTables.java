@@ -37,7 +37,7 @@ public final class ClusterTables {
                 node.getId(),
                 node.getState(),
                 node.getHost(),
-                gpu.getName() + (gpu.getSimulated() ? " (simulated)" : ""),
+                gpu.getName(),
                 (gpu.getMemoryBytes() >> 20) + " MiB",
                 offer.getLeased() ? "leased" : "free"));
       }
