@@ -1,0 +1,127 @@
+package dev.yonder.gateway;
+
+import dev.yonder.gateway.database.Database;
+import dev.yonder.gateway.lease.ClientProcess;
+import dev.yonder.gateway.lease.ClientStore;
+import dev.yonder.gateway.lease.Grant;
+import dev.yonder.gateway.lease.Lease;
+import dev.yonder.gateway.lease.LeaseStore;
+import dev.yonder.gateway.lease.Leases;
+import dev.yonder.gateway.lease.Placement;
+import dev.yonder.gateway.lease.Reservations;
+import dev.yonder.gateway.liveness.NodeTracker;
+import dev.yonder.gateway.node.Node;
+import dev.yonder.gateway.node.NodeCaller;
+import dev.yonder.gateway.node.NodeStore;
+import dev.yonder.gateway.node.NodeUnreachableException;
+import dev.yonder.gateway.tenant.Tokens;
+import dev.yonder.protocol.handshake.RefusedException;
+import dev.yonder.protocol.v1.AdmitRequest;
+import dev.yonder.protocol.v1.ClientReport;
+import dev.yonder.protocol.v1.Gpu;
+import dev.yonder.protocol.v1.NodeIdentity;
+import dev.yonder.protocol.v1.NodeReport;
+import dev.yonder.protocol.v1.RegisterRequest;
+import io.grpc.StatusException;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.InstantSource;
+import java.util.List;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
+
+/** The gateway's logic on a database in memory, with fake nodes and a clock that tests move. */
+public final class TestCluster implements NodeCaller, AutoCloseable {
+  public static final String TENANT = Tokens.DEFAULT_TENANT;
+
+  private final AtomicReference<Instant> now =
+      new AtomicReference<>(Instant.parse("2030-01-01T00:00:00Z"));
+  private final AtomicLong admissions = new AtomicLong();
+
+  public final InstantSource clock = now::get;
+  public final Database database = Database.open("jdbc:h2:mem:" + UUID.randomUUID());
+  public final NodeStore nodes = new NodeStore(database);
+  public final LeaseStore leaseStore = new LeaseStore(database);
+  public final ClientStore clients = new ClientStore(database);
+  public final Leases leases = new Leases(database, leaseStore, clients, nodes, clock);
+  public final Reservations reservations =
+      new Reservations(database, leaseStore, clients, nodes, clock);
+  public final NodeTracker tracker = new NodeTracker(nodes, leases, this, clock);
+  public final Set<String> unreachable = ConcurrentHashMap.newKeySet();
+  public volatile Runnable duringSleep = () -> {};
+  public volatile Consumer<AdmitRequest> duringAdmit = _ -> {};
+  public final Placement placement =
+      new Placement(reservations, leases, clients, this, clock, this::sleep);
+
+  public static RegisterRequest.Builder offer(String id, String incarnation) {
+    NodeIdentity identity = NodeIdentity.newBuilder().setId(id).setIncarnation(incarnation).build();
+    return RegisterRequest.newBuilder()
+        .setReport(NodeReport.newBuilder().setNode(identity))
+        .setPid(4242)
+        .setHost("127.0.0.1")
+        .setDataPort(1)
+        .setGrpcPort(1)
+        .addGpus(
+            Gpu.newBuilder()
+                .setUuid("GPU-0")
+                .setName("Test GPU")
+                .setMemoryBytes(80L << 30)
+                .setMajor(9)
+                .setCudaVersion(13000)
+                .setDriverVersion("580.1.2"));
+  }
+
+  /** Registers a node with one GPU. Every such node offers the same card. */
+  public NodeIdentity addNode(String id) throws StatusException {
+    RegisterRequest request = offer(id, "first").build();
+    tracker.register(request);
+    return request.getReport().getNode();
+  }
+
+  public Grant place(String name) throws RefusedException, InterruptedException {
+    return placement.place(TENANT, name, new ClientProcess(1, "host", "program"));
+  }
+
+  /** What a node that has admitted every client so far says when just these are running. */
+  public NodeReport report(NodeIdentity node, Grant... running) {
+    NodeReport.Builder report =
+        NodeReport.newBuilder().setNode(node).setAdmissions(admissions.get());
+    for (Grant grant : running) {
+      report.addClients(ClientReport.newBuilder().setId(grant.client().id()).setWorkerPid(99));
+    }
+    return report.build();
+  }
+
+  public List<String> liveLeases() {
+    return leaseStore.live(TENANT).stream().map(Lease::name).toList();
+  }
+
+  public void sleep(Duration duration) {
+    now.updateAndGet(instant -> instant.plus(duration));
+    duringSleep.run();
+  }
+
+  @Override
+  public void ping(Node node) throws NodeUnreachableException {
+    if (unreachable.contains(node.id())) {
+      throw new NodeUnreachableException(node, "Connection refused");
+    }
+  }
+
+  @Override
+  public long admit(Node node, AdmitRequest request, Duration timeout)
+      throws NodeUnreachableException {
+    ping(node);
+    duringAdmit.accept(request);
+    return admissions.incrementAndGet();
+  }
+
+  @Override
+  public void close() {
+    database.close();
+  }
+}

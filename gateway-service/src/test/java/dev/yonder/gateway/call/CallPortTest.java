@@ -1,0 +1,195 @@
+package dev.yonder.gateway.call;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.yonder.gateway.TestCluster;
+import dev.yonder.gateway.tenant.Tokens;
+import dev.yonder.protocol.handshake.Message;
+import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.time.Duration;
+import java.util.Random;
+import java.util.concurrent.FutureTask;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+@Timeout(value = 60, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
+class CallPortTest {
+  private static final InetAddress LOOPBACK = InetAddress.ofLiteral("127.0.0.1");
+
+  @AutoClose private final TestCluster cluster = new TestCluster();
+  @AutoClose private final ServerSocket dataPort = new ServerSocket(0, 0, LOOPBACK);
+  private final Tokens tokens = new Tokens(cluster.database);
+  @AutoClose private final CallPort port = serve(Duration.ofMinutes(1));
+
+  CallPortTest() throws Exception {
+    tokens.replace(TestCluster.TENANT, "secret");
+    cluster.tracker.register(
+        TestCluster.offer("n1", "first").setDataPort(dataPort.getLocalPort()).build());
+  }
+
+  @Test
+  void aHelloIsPlacedOnTheDeviceThatInspectForetold() throws IOException {
+    Message inspected = ask(request("inspect"));
+    assertThat(cluster.liveLeases()).isEmpty();
+    Message placed =
+        ask(
+            request("hello")
+                .with("option.gpus", 1)
+                .with("option.transport", "tcp")
+                .with("option.no-journal", 1)
+                .with("a.later.key", 1));
+
+    assertThat(placed.type()).isEqualTo("placed");
+    assertThat(placed.number("node.port")).isEqualTo(dataPort.getLocalPort());
+    assertThat(placed.number("device.memory")).isEqualTo(80L << 30);
+    assertThat(placed.text("device.uuid")).matches("[0-9a-f]{32}");
+    assertThat(placed.text("device.pci")).matches("fff0:[0-9a-f]{2}:[01][0-9a-f]\\.0");
+    assertThat(inspected.entries())
+        .containsEntry("device.uuid", placed.text("device.uuid"))
+        .containsEntry("device.pci", placed.text("device.pci"));
+    assertThat(ask(request("inspect").with("lease", "other")).text("device.uuid"))
+        .isNotEqualTo(placed.text("device.uuid"));
+  }
+
+  @Test
+  void inspectFindsNoDeviceWithoutAReadyNode() throws IOException {
+    cluster.tracker.deregister(cluster.nodes.find("n1").orElseThrow().identity());
+    assertThat(ask(request("inspect")).number("devices")).isZero();
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "token, wrong, unauthenticated, check YONDER_TOKEN",
+    "token, '', unauthenticated, set YONDER_TOKEN",
+    "protocol.max, 0, version, upgrade the client",
+    "protocol.min, soon, bad-request, must be a number",
+    "type, dance, bad-request, dance",
+    "lease, 'two\tparts', bad-request, YONDER_LEASE",
+    "option.gpus, 2, unsupported, --gpus 2",
+    "option.gpus, -1, bad-request, YONDER_GPUS",
+    "option.transport, rdma, unsupported, --transport rdma",
+    "option.transport, pigeon, bad-request, pigeon",
+    "option.memory, 10G, unsupported, YONDER_MEMORY",
+    "option.wait, 1m, unsupported, --wait",
+    "option.strict-replay, 1, unsupported, YONDER_STRICT_REPLAY",
+    "option.novel, 1, unsupported, novel",
+  })
+  void aBadHelloIsRefusedByNameAndTakesNoGpu(String key, String value, String code, String reason)
+      throws IOException {
+    Message answer = ask(request("hello").with(key, value));
+    assertThat(answer.text("code")).isEqualTo(code);
+    assertThat(answer.text("reason")).contains(reason);
+    assertThat(cluster.liveLeases()).isEmpty();
+  }
+
+  @Test
+  void secretsAreStoredOnlyAsHashesAndNamesStayText() throws IOException {
+    String name = "x'); DROP TABLE leases; --";
+    String ticket = ask(request("hello").with("lease", name)).text("ticket");
+    assertThat(cluster.liveLeases()).containsExactly(name);
+    assertThat(cluster.database.sql("SELECT * FROM tokens, clients").query().singleRow().values())
+        .doesNotContain("secret", ticket);
+
+    tokens.replace(TestCluster.TENANT, "rotated");
+    assertThat(ask(request("discover")).text("code")).isEqualTo("unauthenticated");
+  }
+
+  @Test
+  void aStalledOrOversizedHandshakeEndsOnlyItsOwnConnection() throws IOException {
+    try (Socket stalled = connect(port);
+        Socket oversized = connect(port)) {
+      stalled.getOutputStream().write('Y');
+      oversized.getOutputStream().write("YNDR\177\177\177\177".getBytes(UTF_8));
+      assertThat(Message.read(oversized.getInputStream()).text("reason")).contains("limit");
+      assertThat(ask(request("discover")).number("grpc.port")).isEqualTo(11);
+    }
+    try (CallPort impatient = serve(Duration.ofMillis(20));
+        Socket silent = connect(impatient)) {
+      assertThat(silent.getInputStream().read()).isEqualTo(-1);
+    }
+  }
+
+  @Test
+  void theRelayCarriesTheAttachThenEveryByteThenTheEnd() throws Exception {
+    Message attach = Message.of("attach").with("ticket", ask(request("hello")).text("ticket"));
+    byte[] stream = new byte[8 << 20];
+    new Random(1).nextBytes(stream);
+    try (Socket client = connect(port)) {
+      var send =
+          new FutureTask<>(
+              () -> {
+                client.getOutputStream().write(attach.encode());
+                client.getOutputStream().write(stream);
+                return null;
+              });
+      Thread.ofPlatform().start(send);
+      try (Socket worker = dataPort.accept()) {
+        assertThat(Message.read(worker.getInputStream())).isEqualTo(attach);
+        assertThat(worker.getInputStream().readNBytes(stream.length)).isEqualTo(stream);
+        worker.getOutputStream().write("last words".getBytes(UTF_8));
+      }
+      send.get();
+      assertThat(client.getInputStream().readAllBytes()).asString(UTF_8).isEqualTo("last words");
+    }
+  }
+
+  @Test
+  void aRelayedClientsEndReachesItsWorker() throws IOException {
+    Message attach = Message.of("attach").with("ticket", ask(request("hello")).text("ticket"));
+    try (Socket client = connect(port)) {
+      client.getOutputStream().write(attach.encode());
+    }
+    try (Socket worker = dataPort.accept()) {
+      assertThat(worker.getInputStream().readAllBytes()).isEqualTo(attach.encode());
+    }
+  }
+
+  @Test
+  void theRelayRefusesAnUnknownTicketAndNamesADeadNode() throws IOException {
+    String ticket = ask(request("hello")).text("ticket");
+    dataPort.close();
+    assertThat(ask(Message.of("attach").with("ticket", "guess")).text("code"))
+        .isEqualTo("unauthenticated");
+    assertThat(ask(Message.of("attach").with("ticket", ticket)).text("reason"))
+        .contains("cannot reach node n1");
+  }
+
+  private CallPort serve(Duration handshakeTimeout) throws IOException {
+    var meters = new SimpleMeterRegistry();
+    CallPort opened = CallPort.open(new InetSocketAddress(LOOPBACK, 0), handshakeTimeout, meters);
+    opened.serve(
+        new CallRequests(tokens, cluster.placement, 11, 12), new Relay(cluster.leases, meters));
+    return opened;
+  }
+
+  private static Message request(String type) {
+    return Message.of(type)
+        .with("protocol.min", 1)
+        .with("protocol.max", 1)
+        .with("token", "secret")
+        .with("lease", "job")
+        .with("pid", 1)
+        .with("host", "host")
+        .with("program", "program");
+  }
+
+  private static Socket connect(CallPort port) throws IOException {
+    return new Socket(LOOPBACK, port.port());
+  }
+
+  private Message ask(Message request) throws IOException {
+    try (Socket socket = connect(port)) {
+      socket.getOutputStream().write(request.encode());
+      return Message.read(socket.getInputStream());
+    }
+  }
+}
