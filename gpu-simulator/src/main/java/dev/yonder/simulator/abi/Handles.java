@@ -19,7 +19,9 @@ public final class Handles {
 
   public <T> T get(long handle, Class<T> type) {
     Object object = objects.get(handle);
-    DriverException.require(type.isInstance(object), Result.INVALID_HANDLE);
+    if (object == null || !type.isInstance(object)) {
+      throw new DriverException(Result.INVALID_HANDLE);
+    }
     return type.cast(object);
   }
 

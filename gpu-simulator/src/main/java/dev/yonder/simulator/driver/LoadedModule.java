@@ -8,7 +8,8 @@ import dev.yonder.simulator.interpreter.Program;
 import dev.yonder.simulator.interpreter.Slot;
 import dev.yonder.simulator.ptx.Parser;
 import dev.yonder.simulator.ptx.Source;
-import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 
 /** A program with handles for itself and its kernels. Guarded by the driver's lock. */
@@ -20,7 +21,7 @@ final class LoadedModule {
 
   private final Context context;
   private final Program program;
-  private final Map<String, LoadedFunction> functions = new HashMap<>();
+  private final Map<String, LoadedFunction> functions = new LinkedHashMap<>();
 
   LoadedModule(Context context, long image, boolean inLibrary) {
     this.context = context;
@@ -40,6 +41,10 @@ final class LoadedModule {
               kernel, program.constantBytes(), source.architecture(), context.handles));
     }
     handle = context.handles.add(this);
+  }
+
+  List<LoadedFunction> functions() {
+    return List.copyOf(functions.values());
   }
 
   LoadedFunction function(String name) {

@@ -7,6 +7,7 @@ import dev.yonder.simulator.abi.DriverException;
 import dev.yonder.simulator.abi.Host;
 import dev.yonder.simulator.abi.Result;
 import dev.yonder.simulator.interpreter.Slot;
+import java.util.List;
 
 /** Modules and libraries. Both are compiled whole as they load. */
 final class ModuleCalls {
@@ -33,6 +34,19 @@ final class ModuleCalls {
   @DriverCall
   void cuModuleGetFunction(long functionOut, long module, long name) {
     Host.setLong(functionOut, module(module).function(Host.getString(name)).functionHandle);
+  }
+
+  @DriverCall
+  void cuModuleGetFunctionCount(long countOut, long module) {
+    Host.setInt(countOut, module(module).functions().size());
+  }
+
+  @DriverCall
+  void cuModuleEnumerateFunctions(long functionsOut, int capacity, long module) {
+    List<LoadedFunction> functions = module(module).functions();
+    for (int i = 0; i < Math.min(functions.size(), Integer.toUnsignedLong(capacity)); i++) {
+      Host.setLong(functionsOut + (long) i * Long.BYTES, functions.get(i).functionHandle);
+    }
   }
 
   @DriverCall

@@ -10,8 +10,8 @@ import dev.yonder.simulator.abi.DriverException;
 import dev.yonder.simulator.abi.Host;
 import dev.yonder.simulator.abi.Result;
 import io.airlift.compress.v3.Decompressor;
-import io.airlift.compress.v3.lz4.Lz4Decompressor;
-import io.airlift.compress.v3.zstd.ZstdDecompressor;
+import io.airlift.compress.v3.lz4.Lz4JavaDecompressor;
+import io.airlift.compress.v3.zstd.ZstdJavaDecompressor;
 import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -101,10 +101,11 @@ final class FatBinary {
       check(payload.byteSize() <= MAX_PTX_BYTES, "its PTX is larger than 64 MiB");
       long flags = header.get(JAVA_LONG_UNALIGNED, 40);
       byte[] bytes = payload.toArray(JAVA_BYTE);
+      // The native decompressors would leave a temporary file behind each killed worker.
       if ((flags & FLAG_ZSTD) != 0) {
-        bytes = expand(ZstdDecompressor.create(), bytes);
+        bytes = expand(new ZstdJavaDecompressor(), bytes);
       } else if ((flags & FLAG_LZ4) != 0) {
-        bytes = expand(Lz4Decompressor.create(), bytes);
+        bytes = expand(new Lz4JavaDecompressor(), bytes);
       }
       String text = new String(bytes, UTF_8);
       int end = text.indexOf('\0');

@@ -50,6 +50,28 @@ final class BitOperations {
         });
   }
 
+  /** fns: the nth set bit from a position, counting down if n is negative. */
+  static Step findNth(Decoder d) {
+    d.oneOf("b32");
+    return d.ternary(
+        Type.B32,
+        Type.U32,
+        Type.S32,
+        (mask, start, n) -> {
+          if (n == 0) {
+            return ((mask >> start) & 1) != 0 ? start : -1;
+          }
+          long left = Math.abs(n);
+          for (long bit = start; bit >= 0 && bit < Integer.SIZE; bit += Long.signum(n)) {
+            left -= (mask >> bit) & 1;
+            if (left == 0) {
+              return bit;
+            }
+          }
+          return -1;
+        });
+  }
+
   static Step extractField(Decoder d) {
     Type type = d.integerType();
     return d.ternary(

@@ -49,6 +49,7 @@ final class InstructionSet {
       case "clz" -> BitOperations.leadingZeros(d);
       case "brev" -> BitOperations.reverse(d);
       case "bfind" -> BitOperations.findHighest(d);
+      case "fns" -> BitOperations.findNth(d);
       case "bfe" -> BitOperations.extractField(d);
       case "bfi" -> BitOperations.insertField(d);
       case "prmt" -> BitOperations.permute(d);

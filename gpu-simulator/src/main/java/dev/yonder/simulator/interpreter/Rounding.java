@@ -61,7 +61,7 @@ enum Rounding {
     int side =
         Double.isInfinite(nearest)
             ? (int) -Math.signum(nearest)
-            : exact(a).compareTo(exact(nearest).multiply(exact(b))) * (int) Math.signum(b);
+            : exact(a).subtract(exact(nearest).multiply(exact(b))).signum() * (int) Math.signum(b);
     return step(nearest, side);
   }
 

@@ -1,15 +1,10 @@
 package dev.yonder.simulator.interpreter;
 
-import java.time.Instant;
-import java.time.temporal.ChronoUnit;
 import java.util.Optional;
 import java.util.function.ToLongFunction;
 
 /** The read-only registers. The simulated clock ticks once a nanosecond. */
 final class SpecialRegisters {
-  private static final long EPOCH_OFFSET_NS =
-      ChronoUnit.NANOS.between(Instant.EPOCH, Instant.now()) - System.nanoTime();
-
   private SpecialRegisters() {}
 
   static Optional<ToLongFunction<Lane>> named(String name) {
@@ -37,14 +32,10 @@ final class SpecialRegisters {
           case "%smid" -> _ -> 0;
           case "WARP_SZ" -> _ -> Warp.SIZE;
           case "%dynamic_smem_size" -> lane -> lane.block.launch.dynamicSharedBytes();
-          case "%clock", "%clock64", "%globaltimer", "%globaltimer_lo" -> _ -> nowNs();
-          case "%clock_hi", "%globaltimer_hi" -> _ -> nowNs() >>> Integer.SIZE;
+          case "%clock", "%clock64", "%globaltimer", "%globaltimer_lo" -> _ -> System.nanoTime();
+          case "%clock_hi", "%globaltimer_hi" -> _ -> System.nanoTime() >>> Integer.SIZE;
           default -> null;
         };
     return Optional.ofNullable(value);
-  }
-
-  private static long nowNs() {
-    return EPOCH_OFFSET_NS + System.nanoTime();
   }
 }

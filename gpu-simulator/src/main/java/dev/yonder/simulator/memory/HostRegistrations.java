@@ -18,7 +18,7 @@ public final class HostRegistrations implements AutoCloseable {
     this.space = space;
   }
 
-  @SuppressWarnings("restricted")
+  @SuppressWarnings({"restricted", "MustBeClosedChecker"}) // Unregistering closes the arena.
   public void register(long start, long size, Region.Access access) {
     DriverException.requireValid(size > 0 && start + size > start);
     MemorySegment bytes = Host.at(start, size);

@@ -46,6 +46,10 @@ public final class Event {
     captured = new Captured(capture, Set.copyOf(nodes));
   }
 
+  boolean wasRecorded() {
+    return reachedAtNs != null || captured != null;
+  }
+
   @Nullable Captured captured() {
     return captured;
   }

@@ -104,7 +104,7 @@ public final class Streams {
     Capture own = captures.get(stream);
     Event.Captured captured = event.captured();
     if (captured == null) {
-      if (own != null) {
+      if (own != null && event.wasRecorded()) {
         throw own.spoil(Result.STREAM_CAPTURE_ISOLATION);
       }
       orderWithLegacy(stream);
