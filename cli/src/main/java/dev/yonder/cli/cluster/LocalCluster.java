@@ -134,9 +134,12 @@ public final class LocalCluster implements AutoCloseable {
     Map<String, String> environment = installation.withoutClientLibraries(System.getenv());
     environment.keySet().removeIf(variable -> variable.matches("YONDER_.*TOKEN"));
     environment.putAll(secrets);
+    List<String> jvmFlags = new ArrayList<>(Service.QUICK_START);
+    // Tomcat would otherwise leave a folder in /tmp at every start.
+    jvmFlags.add("-Dserver.tomcat.basedir=" + folder.resolve("tomcat").resolve(name));
     return ServiceProcess.start(
         name,
-        service.command(installation, Service.QUICK_START, settings),
+        service.command(installation, jvmFlags, settings),
         environment,
         folder.resolve(name + ".log"),
         readyFile);
