@@ -15,12 +15,14 @@ public final class NodeApplication {
   private NodeApplication() {}
 
   public static void main(String[] arguments) {
+    String reason;
     try {
-      start(arguments).getBean(NodeLifecycle.class).awaitDismissal();
+      reason = start(arguments).getBean(NodeLifecycle.class).awaitDismissal();
     } catch (RuntimeException e) {
-      System.err.println("yonder node: " + Failures.describe(e));
-      System.exit(1);
+      reason = Failures.describe(e);
     }
+    System.err.println("yonder node: " + reason);
+    System.exit(1);
   }
 
   /** Returns once the first workers are warm. The node may not have registered yet. */

@@ -73,9 +73,9 @@ final class NodeLifecycle implements ApplicationRunner, ApplicationListener<Cont
     link.start(offer, this::writeReadyFile, dismissal::complete);
   }
 
-  /** Blocks until the node can no longer be part of the cluster, and throws the reason. */
-  void awaitDismissal() {
-    throw new IllegalStateException(dismissal.join());
+  /** Blocks until the node can no longer be part of the cluster, and returns the reason. */
+  String awaitDismissal() {
+    return dismissal.join();
   }
 
   @Override
