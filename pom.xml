@@ -14,6 +14,9 @@
 
   <modules>
     <!-- The call stream -->
+    <module>cuda-api</module>
+    <module>cuda-client</module>
+    <module>gpu-worker</module>
 
     <!-- The simulator -->
     <module>gpu-simulator</module>

@@ -1,0 +1,63 @@
+#!/usr/bin/env bash
+# Compiles what has changed, and links the libraries into target/lib. With "test", runs the unit
+# tests too. It needs only a C++20 compiler, and the sources that Maven generates.
+set -euo pipefail
+cd "$(dirname "$0")"
+
+export CXX=${CXX:-c++}
+
+object_of() { echo "target/objects/${1%.cpp}.o"; }
+
+is_current() {
+  local object=$1 input
+  [[ -f $object && -f ${object%.o}.d && ! build.sh -nt $object ]] || return 1
+  for input in $(sed 's/^.*://; s/\\$//' "${object%.o}.d" | xargs); do
+    [[ -f $input && ! $input -nt $object ]] || return 1
+  done
+}
+
+compile() {
+  local object
+  object=$(object_of "$1")
+  if ! is_current "$object"; then
+    mkdir -p "$(dirname "$object")"
+    "$CXX" -std=c++20 -O2 -fPIC -fvisibility=hidden -ffunction-sections -pthread -Wall -Wextra \
+      ${CI:+-Werror} -Isrc -Itarget/generated -MMD -c "$1" -o "$object"
+  fi
+}
+export -f object_of is_current compile
+
+# link OUTPUT 'FLAGS' SOURCE...
+link() {
+  local output=$1 flags source objects=()
+  read -ra flags <<<"$2"
+  shift 2
+  # shellcheck disable=SC2016 # The inner shell expands it.
+  printf '%s\0' "$@" | xargs -0 -n 1 -P "$(nproc)" bash -c 'compile "$0"'
+  for source in "$@"; do objects+=("$(object_of "$source")"); done
+  if [[ ! -f $output || -n $(find "${objects[@]}" exports.map -newer "$output") ]]; then
+    mkdir -p "$(dirname "$output")"
+    "$CXX" -pthread "${flags[@]}" "${objects[@]}" -o "$output.new"
+    mv "$output.new" "$output"
+  fi
+}
+
+# The C++ runtime is linked in and hidden, so the libraries need only libc and clash with nothing.
+# Their threads outlive any dlclose, so they are never unloaded.
+library() {
+  local name=$1
+  shift
+  link "target/lib/$name.1" "-shared -static-libstdc++ -static-libgcc -Wl,-soname,$name.1 \
+    -Wl,--version-script=exports.map,-Bsymbolic,--gc-sections,-z,defs,-z,nodelete" "$@"
+  ln -sf "$name.1" "target/lib/$name"
+}
+
+shared=(src/base/*.cpp src/gateway/*.cpp)
+library libcuda.so "${shared[@]}" src/{link,session,memory,api}/*.cpp target/generated/driver_*.cpp
+library libnvidia-ml.so "${shared[@]}" src/nvml/*.cpp target/generated/nvml_exports.cpp
+
+if [[ ${1:-} == test ]]; then
+  link target/unit-tests "" test/*.cpp "${shared[@]}" src/memory/range_allocator.cpp \
+    src/api/{image,md2}.cpp
+  target/unit-tests
+fi

@@ -1,0 +1,82 @@
+// The lease's one device. All of this is answered without a lock.
+#include <cstdio>
+
+#include "driver_api.h"
+#include "session/failure.h"
+#include "session/session.h"
+
+namespace yonder::api {
+namespace {
+
+const Session& sessionFor(int32_t device, const void* result) {
+  const Session& session = Session::get();
+  require(result != nullptr);
+  requireDevice(device);
+  return session;
+}
+
+Result copyText(const std::string& text, char* target, int32_t length) {
+  require(length > 0);
+  std::snprintf(target, length, "%s", text.c_str());
+  return CUDA_SUCCESS;
+}
+
+}  // namespace
+
+Result cuDeviceGet(int32_t* device, int32_t ordinal) {
+  sessionFor(ordinal, device);
+  *device = ordinal;
+  return CUDA_SUCCESS;
+}
+
+Result cuDeviceGetCount(int32_t* count) {
+  sessionFor(0, count);
+  *count = 1;
+  return CUDA_SUCCESS;
+}
+
+Result cuDeviceGetName(char* name, int32_t length, int32_t device) {
+  return copyText(sessionFor(device, name).identity.name, name, length);
+}
+
+Result cuDeviceGetUuid(Uuid* uuid, int32_t device) {
+  const auto& bytes = sessionFor(device, uuid).identity.uuid;
+  std::ranges::copy(bytes, uuid->bytes);
+  return CUDA_SUCCESS;
+}
+
+Result cuDeviceGetPCIBusId(char* busId, int32_t length, int32_t device) {
+  return copyText(sessionFor(device, busId).identity.busId(), busId, length);
+}
+
+Result cuDeviceGetByPCIBusId(int32_t* device, const char* busId) {
+  const Session& session = sessionFor(0, device);
+  require(busId != nullptr);
+  if (!session.identity.hasBusId(busId)) return CUDA_ERROR_INVALID_DEVICE;
+  *device = 0;
+  return CUDA_SUCCESS;
+}
+
+Result cuDeviceTotalMem_v2(uint64_t* bytes, int32_t device) {
+  *bytes = sessionFor(device, bytes).identity.memoryBytes;
+  return CUDA_SUCCESS;
+}
+
+Result cuDeviceGetAttribute(int32_t* value, int32_t attribute, int32_t device) {
+  return sessionFor(device, value).facts.attribute(attribute, value);
+}
+
+Result cuDeviceComputeCapability(int32_t* major, int32_t* minor, int32_t device) {
+  *major = sessionFor(device, major).identity.major;
+  *minor = sessionFor(device, minor).identity.minor;
+  return CUDA_SUCCESS;
+}
+
+Result cuDeviceCanAccessPeer(int32_t* can, int32_t device, int32_t peer) {
+  sessionFor(device, can);
+  requireDevice(peer);
+  *can = 0;
+  return CUDA_SUCCESS;
+}
+
+}  // namespace yonder::api

@@ -1,0 +1,173 @@
+#include "gateway/gateway.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <charconv>
+#include <cstdio>
+
+#include "gateway/settings.h"
+
+namespace yonder {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int kOldestProtocol = 1;
+constexpr int kNewestProtocol = 1;
+constexpr auto kGatewayTimeout = 4500ms;
+constexpr auto kDirectTimeout = 1500ms;
+constexpr auto kWorkerTimeout = 60s;
+
+// The gateway judges these, so that policy stays out of the client.
+constexpr std::pair<const char*, const char*> kOptions[] = {
+    {"YONDER_GPUS", "gpus"},
+    {"YONDER_MEMORY", "memory"},
+    {"YONDER_SMS", "sms"},
+    {"YONDER_EXCLUSIVE", "exclusive"},
+    {"YONDER_WAIT", "wait"},
+    {"YONDER_TRANSPORT", "transport"},
+    {"YONDER_NO_JOURNAL", "no-journal"},
+    {"YONDER_STANDBY", "standby"},
+    {"YONDER_STRICT_REPLAY", "strict-replay"}};
+
+Message request(const char* type) {
+  Message message(type);
+  message.with("protocol.min", kOldestProtocol).with("protocol.max", kNewestProtocol);
+  return message.with("token", variable("YONDER_TOKEN")).with("lease", leaseName());
+}
+
+template <class Read>
+auto ask(const Message& message, const char* expected, Read read) {
+  Endpoint gateway = configuredServer();
+  Clock::time_point deadline = Clock::now() + kGatewayTimeout;
+  try {
+    Socket socket = Socket::connect(gateway, deadline);
+    return read(gateway, message.exchange(socket, expected, deadline));
+  } catch (const ConnectionError& error) {
+    throw Refusal("cannot reach a gateway at " + gateway.text() + ": " + error.what());
+  } catch (const Refusal& refusal) {
+    throw Refusal("the gateway at " + gateway.text() + " refused: " + refusal.what());
+  }
+}
+
+// DOMAIN:BUS:DEVICE.FUNCTION in hexadecimal, where the domain and function may be left out.
+bool parseBusId(std::string_view text, std::array<unsigned, 3>& parts) {
+  parts = {};
+  text = text.substr(0, text.find('.'));
+  int count = 0;
+  for (const char *next = text.data(), *end = next + text.size(); count < 3; next++) {
+    parts = {parts[1], parts[2], 0};
+    auto parsed = std::from_chars(next, end, parts[2], 16);
+    next = parsed.ptr;
+    count++;
+    if (parsed.ec != std::errc{} || next == end) return parsed.ec == std::errc{} && count >= 2;
+    if (*next != ':') return false;
+  }
+  return false;
+}
+
+Socket openLane(Socket socket, Message attach, int lane) {
+  attach.with("lane", lane).exchange(socket, "attached", Clock::now() + kWorkerTimeout);
+  return socket;
+}
+
+std::optional<Socket> tryDirect(const Endpoint& node) {
+  try {
+    return Socket::connect(node, Clock::now() + kDirectTimeout);
+  } catch (const ConnectionError&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+DeviceIdentity::DeviceIdentity(const Message& answer)
+    : name(answer.text("device.name")),
+      memoryBytes(answer.number("device.memory")),
+      major(static_cast<int>(answer.number("device.major"))),
+      minor(static_cast<int>(answer.number("device.minor"))),
+      simulated(answer.number("device.simulated") != 0),
+      cudaVersion(static_cast<int>(answer.number("cuda.version"))),
+      driverVersion(answer.text("driver.version")) {
+  const std::string& digits = answer.text("device.uuid");
+  std::array<unsigned, 3> pci{};
+  if (digits.size() != 2 * uuid.size() || !parseBusId(answer.text("device.pci"), pci)) {
+    throw ConnectionError("its answer has a malformed UUID or PCI address");
+  }
+  for (size_t index = 0; index < uuid.size(); index++) {
+    std::from_chars(&digits[2 * index], &digits[2 * index] + 2, uuid[index], 16);
+  }
+  pciDomain = pci[0];
+  pciBus = pci[1];
+  pciDevice = pci[2];
+}
+
+std::string DeviceIdentity::uuidText() const {
+  std::string text = "GPU";
+  for (size_t index = 0; index < uuid.size(); index++) {
+    if (index == 0 || index == 4 || index == 6 || index == 8 || index == 10) text += '-';
+    text += "0123456789abcdef"[uuid[index] >> 4];
+    text += "0123456789abcdef"[uuid[index] & 15];
+  }
+  return text;
+}
+
+std::string DeviceIdentity::busId() const {
+  char text[32];
+  std::snprintf(text, sizeof text, "%04X:%02X:%02X.0", pciDomain, pciBus, pciDevice);
+  return text;
+}
+
+bool DeviceIdentity::hasBusId(const char* text) const {
+  std::array<unsigned, 3> parts{};
+  return parseBusId(text, parts) && parts == std::array{pciDomain, pciBus, pciDevice};
+}
+
+Placement place() {
+  char host[256] = "";
+  gethostname(host, sizeof host - 1);
+  Message hello = request("hello");
+  hello.with("pid", getpid()).with("host", host).with("program", program_invocation_short_name);
+  for (auto [name, option] : kOptions) {
+    if (!variable(name).empty()) hello.with(std::string("option.") + option, variable(name));
+  }
+  return ask(hello, "placed", [](const Endpoint& gateway, const Message& placed) {
+    uint64_t protocol = placed.number("protocol");
+    if (protocol < kOldestProtocol || protocol > kNewestProtocol) {
+      throw ConnectionError("it chose protocol version " + std::to_string(protocol) +
+                            ", which this client does not speak");
+    }
+    Message attach("attach");
+    for (const char* key : {"protocol", "ticket", "epoch"}) attach.with(key, placed.text(key));
+    return Placement{gateway,
+                     {placed.text("node.host"), placed.text("node.port")},
+                     placed.text("node"),
+                     placed.number("part"),
+                     DeviceIdentity(placed),
+                     attach};
+  });
+}
+
+std::optional<DeviceIdentity> inspect() {
+  return ask(request("inspect"), "inspected", [](const Endpoint&, const Message& answer) {
+    return answer.number("devices") == 0 ? std::nullopt : std::optional(DeviceIdentity(answer));
+  });
+}
+
+Lanes attach(const Placement& placement) {
+  std::optional<Socket> direct = isOn("YONDER_RELAY") ? std::nullopt : tryDirect(placement.node);
+  bool relayed = !direct.has_value();
+  const Endpoint& route = relayed ? placement.gateway : placement.node;
+  auto connect = [&] { return Socket::connect(route, Clock::now() + kGatewayTimeout); };
+  try {
+    Socket calls =
+        openLane(direct.has_value() ? std::move(*direct) : connect(), placement.attach, 0);
+    return {std::move(calls), openLane(connect(), placement.attach, 1), relayed};
+  } catch (const std::runtime_error& error) {
+    throw Refusal("cannot attach to node " + placement.nodeId + " at " + route.text() + ": " +
+                  error.what());
+  }
+}
+
+}  // namespace yonder

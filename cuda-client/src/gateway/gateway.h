@@ -1,0 +1,59 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+
+#include "gateway/handshake.h"
+
+namespace yonder {
+
+// The lease's GPU. Its UUID and PCI address are the lease's own, not the card's.
+struct DeviceIdentity {
+  explicit DeviceIdentity(const Message& answer);
+
+  std::string uuidText() const;
+  std::string busId() const;
+  bool hasBusId(const char* text) const;
+
+  std::string name;
+  uint64_t memoryBytes;
+  std::array<uint8_t, 16> uuid{};
+  unsigned pciDomain = 0;
+  unsigned pciBus = 0;
+  unsigned pciDevice = 0;
+  int major;
+  int minor;
+  bool simulated;
+  int cudaVersion;
+  std::string driverVersion;
+};
+
+struct Placement {
+  Endpoint gateway;
+  Endpoint node;
+  std::string nodeId;
+  // The index of this process's part of the lease's addresses.
+  uint64_t part;
+  DeviceIdentity device;
+  Message attach;
+};
+
+struct Lanes {
+  Socket calls;
+  Socket side;
+  bool relayed;
+};
+
+// All three throw Refusal, with a line for the user.
+
+// Takes the lease's GPU.
+Placement place();
+
+// What the lease has or would get, without taking it.
+std::optional<DeviceIdentity> inspect();
+
+// Connects to the placement's worker: directly where that can be done, else through the gateway.
+Lanes attach(const Placement& placement);
+
+}  // namespace yonder

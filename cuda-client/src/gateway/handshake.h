@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "base/socket.h"
+
+namespace yonder {
+
+// The other side said no, or a setting is wrong. The text is for the user.
+struct Refusal : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// A handshake message, as docs/handshake.md gives it.
+class Message {
+ public:
+  explicit Message(const std::string& type) { with("type", type); }
+
+  static Message read(Socket& socket, Clock::time_point deadline);
+
+  Message& with(const std::string& key, const std::string& value);
+  Message& with(const std::string& key, uint64_t value) { return with(key, std::to_string(value)); }
+
+  // Both throw ConnectionError for a key that is missing or unfit.
+  const std::string& text(const std::string& key) const;
+  uint64_t number(const std::string& key) const;
+
+  // Sends this, and returns the answer if it has the expected type. Else throws.
+  Message exchange(Socket& socket, const char* expected, Clock::time_point deadline) const;
+
+ private:
+  Message() = default;
+
+  std::map<std::string, std::string> entries_;
+};
+
+}  // namespace yonder

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "base/socket.h"
+
+namespace yonder {
+
+// A variable of the environment, or the empty string.
+std::string variable(const char* name);
+
+// Whether a variable is 1, true, yes or on. Throws Refusal for a value that is neither on nor off.
+bool isOn(const char* name);
+
+// HOST, HOST:PORT or [ADDRESS]:PORT. Throws Refusal, naming the variable.
+Endpoint parseServer(const std::string& name, const std::string& value);
+
+Endpoint configuredServer();
+
+// YONDER_LEASE, or else a name that only this process has.
+std::string leaseName();
+
+// Whether CUDA_VISIBLE_DEVICES leaves the lease's GPU visible.
+bool isVisible(const std::string& uuidText);
+
+}  // namespace yonder

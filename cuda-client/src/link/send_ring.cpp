@@ -1,0 +1,85 @@
+#include "link/send_ring.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "base/messages.h"
+
+namespace yonder {
+namespace {
+
+// The same pages twice in a row, so that no frame is ever split by the ring's end.
+char* mapTwice(size_t size) {
+  int file = memfd_create("yonder-stream", MFD_CLOEXEC);
+  auto* base = static_cast<char*>(
+      mmap(nullptr, 2 * size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+  auto mapAt = [&](char* address) {
+    return mmap(address, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0) == address;
+  };
+  bool mapped = file >= 0 && base != MAP_FAILED && ftruncate(file, static_cast<off_t>(size)) == 0 &&
+                mapAt(base) && mapAt(base + size);
+  int error = errno;
+  if (file >= 0) close(file);
+  if (!mapped) throw ConnectionError("cannot map the call stream's ring: " + errorText(error));
+  madvise(base, 2 * size, MADV_DONTFORK);
+  return base;
+}
+
+}  // namespace
+
+SendRing::SendRing(Socket& socket) : socket_(socket), memory_(mapTwice(kCapacity)) {}
+
+void SendRing::flush() {
+  while (published_ > sent_ && !sending_.exchange(true)) {
+    uint64_t from = sent_;
+    uint64_t to = published_;
+    socket_.writeAll({at(from), to - from});
+    sent_ = to;
+    sending_ = false;
+  }
+}
+
+void SendRing::acknowledge(uint64_t position) {
+  if (position > published_) throw ConnectionError("it acknowledged more than was sent");
+  std::lock_guard lock(roomMutex_);
+  if (position > acknowledged_) acknowledged_ = position;
+  room_.notify_all();
+}
+
+void SendRing::abandon() {
+  std::lock_guard lock(roomMutex_);
+  abandoned_ = true;
+  room_.notify_all();
+}
+
+void SendRing::awaitRoom(size_t size) {
+  publishToSender();
+  std::unique_lock lock(roomMutex_);
+  room_.wait(lock, [&] { return abandoned_ || hasRoom(size); });
+  if (abandoned_) throw ConnectionError("the connection is gone");
+}
+
+void SendRing::wakeSender() {
+  senderSleeps_ = 0;
+  senderSleeps_.notify_one();
+}
+
+void SendRing::drainForever() {
+  Spinner spinner;
+  while (true) {
+    if (published_ > sent_ && !sending_) {
+      flush();
+      spinner.reset();
+    } else if (!spinner.spin()) {
+      senderSleeps_ = 1;
+      // A thread that is sending looks again when it has finished.
+      if (published_ == sent_ || sending_) senderSleeps_.wait(1);
+      senderSleeps_ = 0;
+      spinner.reset();
+    }
+  }
+}
+
+}  // namespace yonder

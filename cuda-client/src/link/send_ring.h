@@ -1,0 +1,76 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+
+#include "base/socket.h"
+
+namespace yonder {
+
+// The stream's bytes, from when they are made until the worker has taken them. Positions count
+// bytes since the stream began: acknowledged <= sent <= published <= head.
+//
+// The caller's lock admits one producer at a time. Any thread may flush or acknowledge.
+class SendRing {
+ public:
+  static constexpr uint64_t kCapacity = 256 << 20;
+
+  explicit SendRing(Socket& socket);
+
+  // Room for a frame, which counts as made from now on. Blocks while the ring is full.
+  char* claim(size_t size) {
+    if (head_ == acknowledged_.load(std::memory_order_acquire)) {
+      // Starting over whenever the ring is empty keeps it in the cache, and most of it untouched.
+      origin_.store(head_, std::memory_order_relaxed);
+    } else if (!hasRoom(size)) {
+      awaitRoom(size);
+    }
+    return at(std::exchange(head_, head_ + size));
+  }
+
+  uint64_t head() const { return head_; }
+  uint64_t sent() const { return sent_; }
+  uint64_t acknowledged() const { return acknowledged_; }
+
+  // For a caller that will flush.
+  void publish() { published_ = head_; }
+
+  // A system call only if the sender had gone to sleep.
+  void publishToSender() {
+    publish();
+    if (senderSleeps_ != 0) wakeSender();
+  }
+
+  // Sends what is published, unless another thread is doing so.
+  void flush();
+  void acknowledge(uint64_t position);
+
+  // The connection is gone, so nothing waits for room any more.
+  void abandon();
+
+  // The sender thread's work. Returns only by throwing ConnectionError.
+  [[noreturn]] void drainForever();
+
+ private:
+  bool hasRoom(size_t size) const { return head_ + size - acknowledged_ <= kCapacity; }
+  char* at(uint64_t position) const { return memory_ + (position - origin_) % kCapacity; }
+  void awaitRoom(size_t size);
+  void wakeSender();
+
+  Socket& socket_;
+  char* memory_;
+  uint64_t head_ = 0;
+  std::atomic<uint64_t> origin_{0};
+  std::atomic<uint64_t> acknowledged_{0};
+  std::atomic<int> senderSleeps_{0};
+  alignas(64) std::atomic<uint64_t> published_{0};
+  alignas(64) std::atomic<uint64_t> sent_{0};
+  std::atomic<bool> sending_{false};
+  std::mutex roomMutex_;
+  std::condition_variable room_;
+  bool abandoned_ = false;
+};
+
+}  // namespace yonder

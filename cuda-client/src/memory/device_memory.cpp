@@ -1,0 +1,117 @@
+#include "memory/device_memory.h"
+
+#include "session/call.h"
+
+namespace yonder {
+namespace {
+
+using Origin = DeviceRegion::Origin;
+
+constexpr uint64_t kAlignment = 512;
+
+bool isSmall(uint64_t size) { return size <= DeviceMemory::kGranuleBytes / 2; }
+
+}  // namespace
+
+uint64_t DeviceMemory::allocate(Call& call, uint64_t size) {
+  if (size > AddressRange::kDeviceBytes) fail(CUDA_ERROR_OUT_OF_MEMORY);
+  uint64_t address = 0;
+  if (isSmall(size)) {
+    uint64_t rounded = roundUp(size, kAlignment);
+    for (auto granule = granules_.begin(); address == 0 && granule != granules_.end(); ++granule) {
+      address = granule->second.take(rounded, kAlignment);
+    }
+    if (address == 0) {
+      uint64_t base = back(call, kGranuleBytes);
+      address = granules_.try_emplace(base, base, kGranuleBytes).first->second.take(rounded, 1);
+    }
+  } else {
+    address = back(call, roundUp(size, kGranuleBytes));
+  }
+  add({address, size, Origin::kAllocated, call.session.newId()});
+  return address;
+}
+
+void DeviceMemory::free(Call& call, const DeviceRegion& allocation) {
+  uint64_t address = allocation.address;
+  uint64_t size = allocation.size;
+  if (!isSmall(size)) return unback(call, address, roundUp(size, kGranuleBytes));
+  uint64_t base = address & -kGranuleBytes;
+  RangeAllocator& granule = granules_.at(base);
+  granule.release(address, roundUp(size, kAlignment));
+  if (granule.isUnused()) {
+    granules_.erase(base);
+    unback(call, base, kGranuleBytes);
+  }
+}
+
+void DeviceMemory::freeAll(Call& call) {
+  std::erase_if(regions_, [&](const auto& entry) {
+    if (entry.second.origin == Origin::kAllocated) free(call, entry.second);
+    return entry.second.origin == Origin::kAllocated;
+  });
+}
+
+uint64_t DeviceMemory::back(Call& call, uint64_t size) {
+  uint64_t address = addresses_.take(size, kGranuleBytes);
+  if (address == 0) fail(CUDA_ERROR_OUT_OF_MEMORY);
+  Result result = call.tryAwait(frames::yoBack{address, size}).result;
+  if (result != CUDA_SUCCESS) addresses_.release(address, size);
+  check(result);
+  return address;
+}
+
+void DeviceMemory::unback(Call& call, uint64_t address, uint64_t size) {
+  call.append(frames::yoUnback{address});
+  addresses_.release(address, size);
+}
+
+uint64_t DeviceMemory::reserve(uint64_t size, uint64_t alignment, uint64_t hint) {
+  uint64_t address = addresses_.take(size, std::max(alignment, kGranuleBytes), hint);
+  if (address != 0) reservations_[address] = {address, size};
+  return address;
+}
+
+bool DeviceMemory::unreserve(uint64_t address, uint64_t size) {
+  auto reservation = reservations_.find(address);
+  auto mapping = regions_.lower_bound(address);
+  if (reservation == reservations_.end() || reservation->second.size != size ||
+      (mapping != regions_.end() && mapping->first < address + size)) {
+    return false;
+  }
+  reservations_.erase(reservation);
+  addresses_.release(address, size);
+  return true;
+}
+
+bool DeviceMemory::isReserved(uint64_t address, uint64_t size) {
+  Reservation* reservation = entryHolding(reservations_, address);
+  return reservation != nullptr && size <= reservation->address + reservation->size - address;
+}
+
+std::pair<uint64_t, uint64_t> DeviceMemory::rangeOf(const DeviceRegion& region) {
+  Reservation* reservation = entryHolding(reservations_, region.address);
+  if (reservation != nullptr) return {reservation->address, reservation->size};
+  return {region.address, region.size};
+}
+
+void DeviceMemory::remove(uint64_t address, uint64_t size) {
+  regions_.erase(regions_.lower_bound(address), regions_.lower_bound(address + size));
+}
+
+void DeviceMemory::removeGlobalsOf(uint32_t owner) {
+  std::erase_if(regions_, [&](const auto& entry) { return entry.second.owner == owner; });
+}
+
+bool DeviceMemory::holds(uint64_t address, uint64_t size) {
+  DeviceRegion* region = find(address);
+  while (region != nullptr) {
+    uint64_t end = region->address + region->size;
+    if (size <= end - address) return true;
+    DeviceRegion* next = region->origin == Origin::kMapped ? find(end) : nullptr;
+    region = next != nullptr && next->origin == Origin::kMapped ? next : nullptr;
+  }
+  return false;
+}
+
+}  // namespace yonder

@@ -1,0 +1,125 @@
+#include "session/call.h"
+
+#include <pthread.h>
+
+#include "api/entry.h"
+#include "driver_api.h"
+#include "session/captures.h"
+#include "session/statistics.h"
+
+namespace yonder {
+namespace {
+
+void destroyAtThreadExit(Handle stream) {
+  static const pthread_key_t kKey = [] {
+    pthread_key_t key{};
+    pthread_key_create(&key, [](void* handle) {
+      thisThread.perThreadStream = 0;
+      enter("cuStreamDestroy", [&] { return api::cuStreamDestroy_v2(handle); });
+    });
+    return key;
+  }();
+  pthread_setspecific(kKey, stream);
+}
+
+}  // namespace
+
+void requireContext(const Session& session) {
+  if (thisThread.contextDepth == 0) fail(CUDA_ERROR_INVALID_CONTEXT);
+  if (!session.isContextActive()) fail(CUDA_ERROR_CONTEXT_IS_DESTROYED);
+}
+
+Call::Call(Needs needs) : session(Session::get()), lock_(session.mutex) {
+  if (needs == Needs::kContext) requireContext(session);
+  check(session.link.stickyError());
+}
+
+Object& Call::find(Handle handle, Kind kind) const {
+  Object* object = session.objects.find(handle);
+  if (object != nullptr &&
+      (object->kind == kind || (kind == Kind::kFunction && object->kind == Kind::kKernel))) {
+    return *object;
+  }
+  bool isValue =
+      kind == Kind::kGraph || kind == Kind::kNode || kind == Kind::kExec || kind == Kind::kPhysical;
+  fail(isValue ? CUDA_ERROR_INVALID_VALUE : CUDA_ERROR_INVALID_HANDLE);
+}
+
+Stream& Call::findStream(Handle handle) {
+  uint64_t value = addressOf(handle);
+  if (value > kStreamPerThread) return static_cast<Stream&>(find(handle, Kind::kStream));
+  requireContext(session);
+  if (value == kStreamPerThread || (value == 0 && thisThread.perThreadDefault)) {
+    return perThreadStream();
+  }
+  return static_cast<Stream&>(session.objects.at(0));
+}
+
+Stream& Call::perThreadStream() {
+  if (thisThread.perThreadStream == 0 || thisThread.perThreadContext != session.contextId) {
+    thisThread.perThreadStream = createStream(0, 0).id;
+    thisThread.perThreadContext = session.contextId;
+    destroyAtThreadExit(session.objects.handleOf(thisThread.perThreadStream));
+  }
+  return static_cast<Stream&>(session.objects.at(thisThread.perThreadStream));
+}
+
+Stream& Call::createStream(uint32_t flags, int32_t priority) {
+  auto& stream = static_cast<Stream&>(session.objects.create(Kind::kStream, 0));
+  stream.flags = flags;
+  stream.priority = priority;
+  stream.uniqueId = session.newId();
+  append(frames::cuStreamCreateWithPriority{stream.id, flags, priority});
+  return stream;
+}
+
+Stream& Call::submitTo(Handle handle) {
+  Stream& stream = findStream(handle);
+  if (!session.captures.empty()) checkCaptureAllowsWork(session, stream);
+  if (stream.isBlocking()) {
+    auto& legacy = static_cast<Stream&>(session.objects.at(0));
+    stream.afterCallback =
+        std::max(stream.afterCallback,
+                 stream.isLegacy() ? session.blockingAfterCallback : legacy.afterCallback);
+  }
+  return stream;
+}
+
+void Call::forget(uint32_t id) {
+  session.objects.destroy(id, [&](const Object& object) {
+    if (object.kind == Kind::kModule || object.kind == Kind::kLibrary) {
+      session.device.removeGlobalsOf(object.id);
+    }
+  });
+}
+
+void Call::noteGlobal(const Reply& reply, uint32_t owner) {
+  DeviceRegion global{0, 0, DeviceRegion::Origin::kGlobal, 0, owner};
+  reply.read(0, &global.address);
+  reply.read(1, &global.size);
+  if (session.device.find(global.address) == nullptr) {
+    global.bufferId = session.newId();
+    session.device.add(global);
+  }
+}
+
+void Call::finish(Link::Waiter& waiter, bool isCompletion) {
+  thisThread.travel = Travel::kAwaited;
+  lock_.unlock();
+  Statistics* statistics = Statistics::active;
+  Clock::time_point start = statistics != nullptr ? Clock::now() : Clock::time_point{};
+  session.link.wait(waiter);
+  if (statistics != nullptr) statistics->countWait(thisThread.callName, Clock::now() - start);
+  lock_.lock();
+
+  Result& result = waiter.reply.result;
+  if (result != CUDA_SUCCESS) session.link.noteResult(result);
+  // An earlier posted call has failed, so a wait's success would vouch for work that never ran.
+  if (Result sticky = session.link.stickyError(); sticky != CUDA_SUCCESS) {
+    result = sticky;
+  } else if (result == CUDA_SUCCESS ? isCompletion : result != CUDA_ERROR_NOT_READY) {
+    session.link.make(frames::yoOutcome{waiter.sequence, result});
+  }
+}
+
+}  // namespace yonder

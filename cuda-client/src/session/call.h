@@ -1,0 +1,164 @@
+#pragma once
+
+#include <algorithm>
+#include <mutex>
+#include <span>
+
+#include "frames.h"
+#include "session/failure.h"
+#include "session/session.h"
+
+namespace yonder {
+
+enum class Needs { kInit, kContext };
+
+// Fails unless this thread has a current context that is active.
+void requireContext(const Session& session);
+
+// One driver call's hold on the session. The lock is let go while a reply is awaited, so other
+// threads' calls may come in between; nothing else lets it go.
+class Call {
+ public:
+  explicit Call(Needs needs);
+
+  Session& session;
+
+  // Handles. Each fails with the driver's code for one that is not live.
+  Object& find(Handle handle, Kind kind) const;
+  Event& findEvent(Handle handle) const { return static_cast<Event&>(find(handle, Kind::kEvent)); }
+  Function& findFunction(Handle handle) const {
+    return static_cast<Function&>(find(handle, Kind::kFunction));
+  }
+  Stream& findStream(Handle handle);
+  // For work: also applies the rules of capture, and the legacy stream's implicit order.
+  Stream& submitTo(Handle handle);
+  Stream& createStream(uint32_t flags, int32_t priority);
+  void forget(uint32_t id);
+  void noteGlobal(const Reply& reply, uint32_t owner);
+
+  // Never waits.
+  template <class Frame>
+  void append(const Frame& frame) {
+    session.workMark++;
+    thisThread.travel = std::max(thisThread.travel, Travel::kPosted);
+    session.link.post(frame);
+  }
+
+  // For a frame that an awaited one follows at once: they leave in one packet.
+  template <class Frame>
+  void hold(const Frame& frame) {
+    session.workMark++;
+    session.link.make(frame);
+  }
+
+  // Waits only under CUDA_LAUNCH_BLOCKING.
+  template <class Frame>
+  void post(const Frame& frame) {
+    if (session.awaitsEverything) {
+      await(frame);
+    } else {
+      append(frame);
+    }
+  }
+
+  template <class Frame>
+  Reply tryAwait(const Frame& frame) {
+    session.workMark++;
+    Link::Waiter waiter;
+    session.link.request(frame, waiter);
+    finish(waiter, false);
+    return std::move(waiter.reply);
+  }
+
+  template <class Frame>
+  Reply await(const Frame& frame) {
+    Reply reply = tryAwait(frame);
+    check(reply.result);
+    return reply;
+  }
+
+  // A wait or a query. It is no work itself, and its success orders what follows.
+  template <class Frame>
+  Result awaitCompletion(const Frame& frame) {
+    Link::Waiter waiter;
+    session.link.request(frame, waiter);
+    finish(waiter, true);
+    return waiter.reply.result;
+  }
+
+  // Awaited the first time that the subject, with its present settings, is asked this.
+  template <class Frame>
+  Reply ask(uint32_t subject, const Frame& frame) {
+    std::shared_ptr<Memo> memo = session.objects.at(subject).memo();
+    Memo::makeKey(session.scratchKey, frame, memo->state());
+    if (const Reply* known = memo->find(session.scratchKey)) return *known;
+    std::string key = session.scratchKey;
+    Reply reply = await(frame);
+    memo->remember(key, reply);
+    return reply;
+  }
+
+  // Posted if the driver has accepted a call of the same shape, and else awaited. The shape is a
+  // frame that leaves out whatever cannot make the call fail.
+  template <class Frame, class Shape>
+  void postIfAccepted(Object& subject, const Frame& frame, const Shape& shape) {
+    std::shared_ptr<Memo> memo = subject.memo();
+    Memo::makeKey(session.scratchKey, shape, memo->state());
+    if (memo->find(session.scratchKey) != nullptr) return post(frame);
+    std::string key = session.scratchKey;
+    memo->remember(key, await(frame));
+  }
+
+  // `value` is a field of the frame.
+  template <class Frame, class Value>
+  void set(uint32_t subject, Frame& frame, Value& value) {
+    std::shared_ptr<Memo> memo = session.objects.at(subject).memo();
+    Value wanted = std::exchange(value, 0);
+    std::string setting;
+    Memo::makeKey(setting, frame, 0);
+    value = wanted;
+    if (memo->isSet(setting, wanted)) return;
+    postIfAccepted(session.objects.at(subject), frame, frame);
+    memo->set(setting, wanted);
+  }
+
+  // In these, `id` is the frame's field for the new handle.
+  template <class Frame>
+  Handle createPosted(Frame& frame, uint32_t& id, Kind kind, uint32_t owner) {
+    id = session.objects.create(kind, owner).id;
+    post(frame);
+    return session.objects.handleOf(id);
+  }
+
+  template <class Frame>
+  Handle createAwaited(Frame& frame, uint32_t& id, Kind kind, uint32_t owner,
+                       Reply* whatever = nullptr) {
+    id = session.objects.create(kind, owner).id;
+    Reply reply = tryAwait(frame);
+    give(whatever, reply);
+    if (reply.result != CUDA_SUCCESS) forget(id);
+    check(reply.result);
+    return session.objects.handleOf(id);
+  }
+
+  // A look-up: the same question gets the same handle.
+  template <class Frame>
+  Handle createOnce(Frame& frame, uint32_t& id, Kind kind, uint32_t owner) {
+    std::shared_ptr<Memo> memo = session.objects.at(owner).memo();
+    std::string key;
+    Memo::makeKey(key, frame, 0);
+    if (!memo->found.contains(key)) {
+      createAwaited(frame, id, kind, owner);
+      memo->found.emplace(key, id);
+    }
+    return session.objects.handleOf(memo->found.at(key));
+  }
+
+ private:
+  void finish(Link::Waiter& waiter, bool isCompletion);
+  Stream& perThreadStream();
+
+  std::unique_lock<std::mutex> lock_;
+};
+
+}  // namespace yonder

@@ -1,0 +1,117 @@
+#pragma once
+
+#include <array>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "api/abi.h"
+#include "frames.h"
+#include "session/memo.h"
+#include "session/thread_state.h"
+
+namespace yonder {
+
+// Something that the program has a handle for. Its id is the handle on the wire.
+struct Object {
+  virtual ~Object() = default;
+
+  // A kernel and its function share one.
+  std::shared_ptr<Memo> memo() { return memo_ ? memo_ : memo_ = std::make_shared<Memo>(); }
+
+  Kind kind{};
+  uint32_t id = 0;
+  uint32_t owner = 0;
+  std::vector<uint32_t> children;
+
+ private:
+  friend class Objects;
+  std::shared_ptr<Memo> memo_;
+};
+
+// One capture, which several streams may have joined.
+struct Capture {
+  uint64_t id;
+  uint32_t origin;
+  uint32_t graph;
+  bool ownsGraph;
+  CaptureMode mode;
+  const ThreadState* thread;
+  bool invalidated = false;
+  bool ended = false;
+};
+
+struct Stream : Object {
+  bool isLegacy() const { return id == 0; }
+  bool isBlocking() const { return (flags & kStreamNonBlocking) == 0; }
+
+  uint32_t flags = 0;
+  int32_t priority = 0;
+  uint64_t uniqueId = 0;
+  // The newest callback that work on this stream comes after.
+  uint64_t afterCallback = 0;
+  // The session's work mark when a wait last found the stream idle.
+  uint64_t idleAt = 0;
+  std::shared_ptr<Capture> capture;
+  // What cuStreamGetCaptureInfo last pointed the program to.
+  std::vector<Handle> captureDependencies;
+  std::vector<EdgeData> captureEdges;
+};
+
+struct Event : Object {
+  uint32_t flags = 0;
+  uint64_t afterCallback = 0;
+  // The work mark of its last record, and of the last record known to be complete.
+  uint64_t recordedAt = 0;
+  uint64_t completedAt = 0;
+  uint32_t recordedOn = 0;
+  uint64_t recordedOnUniqueId = 0;
+  // A graph records it, at times that the client does not know.
+  bool recordedByGraph = false;
+  std::shared_ptr<Capture> capture;
+};
+
+// A kernel or a function.
+struct Function : Object {
+  struct Parameter {
+    uint32_t offset;
+    uint32_t size;
+  };
+
+  struct Description {
+    std::string name;
+    std::array<uint32_t, 3> cluster{};
+    std::vector<Parameter> parameters;
+    uint32_t argumentBytes = 0;
+  };
+
+  std::optional<Description> description;
+};
+
+// Mints handles. A handle is an address in a range of zeros, in case a library looks behind it.
+// Under the session's lock, except for the conversions.
+class Objects {
+ public:
+  Objects();
+
+  Object& create(Kind kind, uint32_t owner);
+  // Calls back with the object and all that it owns, as each goes.
+  void destroy(uint32_t id, const std::function<void(Object&)>& onEach);
+
+  Object* find(Handle handle) const;
+  Object& at(uint32_t id) const;
+  Handle handleOf(uint32_t id) const { return base_ + (id + 1) * kSpacing; }
+  Handle contextHandle() const { return base_; }
+  std::vector<uint32_t> idsOf(Kind kind) const;
+
+ private:
+  static constexpr uint64_t kSpacing = 64;
+  static constexpr uint64_t kLimit = 1 << 24;
+
+  char* base_;
+  std::vector<std::unique_ptr<Object>> objects_;
+  std::deque<uint32_t> vacant_;
+};
+
+}  // namespace yonder

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <map>
+#include <mutex>
+
+#include "gateway/gateway.h"
+#include "link/link.h"
+#include "memory/device_memory.h"
+#include "memory/host_memory.h"
+#include "session/callbacks.h"
+#include "session/device_facts.h"
+#include "session/objects.h"
+
+namespace yonder {
+
+// All that this process knows of its GPU. It is made by the first cuInit and never destroyed, since
+// programs call the driver from their static destructors.
+class Session {
+ public:
+  // Connects, the first time. A failure is said once, and repeated to later callers.
+  static Result initialize();
+
+  // Fails with CUDA_ERROR_NOT_INITIALIZED before cuInit, and in the child of a fork.
+  static Session& get();
+  static Session* find() { return instance_.load(std::memory_order_acquire); }
+
+  bool isContextActive() const { return retainCount > 0; }
+  uint64_t newId() { return ++lastId_; }
+
+  // These do not change, or are thread-safe.
+  const DeviceIdentity identity;
+  const AddressRange range;
+  const bool awaitsEverything;
+  Link link;
+  HostMemory host;
+  Callbacks callbacks;
+  DeviceFacts facts;
+  std::atomic<int> retainCount{0};
+  std::atomic<uint32_t> contextFlags{0};
+  std::atomic<uint64_t> contextId{1};
+  // The context was released, and its objects are still to be destroyed.
+  std::atomic<bool> contextReleased{false};
+
+  // The rest is guarded by this lock, which Call holds. It also orders the stream.
+  std::mutex mutex;
+  Objects objects;
+  DeviceMemory device;
+  std::vector<std::shared_ptr<Capture>> captures;
+  // Frees that must wait until no capture is open.
+  std::vector<std::function<void(Call&)>> deferredFrees;
+  // Rises with every frame that may be work, so a wait since which it has not risen is needless.
+  uint64_t workMark = 1;
+  uint64_t idleAt = 0;
+  // The newest callback on any stream that the legacy stream waits for.
+  uint64_t blockingAfterCallback = 0;
+  // Reused, so that a launch allocates nothing.
+  std::string scratchKey;
+  std::vector<char> scratchArguments;
+  std::vector<LaunchAttribute> scratchAttributes;
+
+ private:
+  Session(const Placement& placement, AddressRange range, Lanes lanes);
+
+  static Result connect();
+  void onNotice(const NoticeHeader& header, NoticeReader& reader);
+
+  static inline std::atomic<Session*> instance_{nullptr};
+  uint64_t lastId_ = 16;
+};
+
+}  // namespace yonder

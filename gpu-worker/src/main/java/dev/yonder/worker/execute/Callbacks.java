@@ -1,0 +1,119 @@
+package dev.yonder.worker.execute;
+
+import static dev.yonder.worker.driver.CudaException.require;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import dev.yonder.protocol.stream.CallFrame;
+import dev.yonder.protocol.stream.Notice;
+import dev.yonder.protocol.stream.NoticeWriter;
+import dev.yonder.protocol.transport.LaneClosedException;
+import dev.yonder.worker.driver.Driver;
+import java.lang.foreign.Arena;
+import java.lang.foreign.FunctionDescriptor;
+import java.lang.foreign.Linker;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodType;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.LongConsumer;
+
+/**
+ * Host functions that hold their stream until the client has answered: after running one of the
+ * program's callbacks, or after sending pinned memory as it is at that point of the stream. They
+ * run on the driver's threads, and are answered by the second lane's.
+ */
+final class Callbacks implements Dispatcher.CallbacksCalls {
+  private final Arena arena;
+  private final Driver driver;
+  private final Handles handles;
+  private final AddressRange range;
+  private final NoticeWriter notices;
+  private final Mirrors mirrors;
+  private final Transfers transfers;
+  private final AtomicLong requests = new AtomicLong();
+  private final Map<Long, Semaphore> unanswered = new ConcurrentHashMap<>();
+  private long callbackFunction;
+  private long fetchFunction;
+
+  Callbacks(
+      Arena arena,
+      Driver driver,
+      Handles handles,
+      AddressRange range,
+      NoticeWriter notices,
+      Mirrors mirrors,
+      Transfers transfers) {
+    this.arena = arena;
+    this.driver = driver;
+    this.handles = handles;
+    this.range = range;
+    this.notices = notices;
+    this.mirrors = mirrors;
+    this.transfers = transfers;
+  }
+
+  /** The CUhostFn that runs the client's callback whose token it is given. */
+  long callbackFunction() {
+    if (callbackFunction == 0) {
+      callbackFunction = hostFunction(token -> ask(Notice.CALLBACK, token));
+    }
+    return callbackFunction;
+  }
+
+  @Override
+  public int yoCallback(long token, int stream) {
+    return driver.cuLaunchHostFunc(handles.real(stream), callbackFunction(), token);
+  }
+
+  @Override
+  public int yoFetch(long address, long size, int stream) {
+    require(size <= CallFrame.MAX_PAYLOAD_BYTES && mirrors.holds(address, size));
+    if (fetchFunction == 0) {
+      fetchFunction = hostFunction(packed -> ask(Notice.FETCH, packed));
+    }
+    long packed = size << AddressRange.HOST_OFFSET_BITS | (address - range.hostBase());
+    return driver.cuLaunchHostFunc(handles.real(stream), fetchFunction, packed);
+  }
+
+  /** Lets a host function return. Says whether the request was open. */
+  boolean answer(long request) {
+    Semaphore answered = unanswered.remove(request);
+    if (answered != null) {
+      answered.release();
+    }
+    return answered != null;
+  }
+
+  private void ask(Notice notice, long value) {
+    long request = requests.incrementAndGet();
+    Semaphore answered = new Semaphore(0);
+    unanswered.put(request, answered);
+    try {
+      transfers.finishEnded();
+      mirrors.sendChanges();
+      notices.send(notice, request, value);
+    } catch (LaneClosedException _) {
+      // An exception must not reach the driver. The lanes' own threads end the worker.
+      return;
+    }
+    answered.acquireUninterruptibly();
+  }
+
+  private long hostFunction(LongConsumer body) {
+    try {
+      return Linker.nativeLinker()
+          .upcallStub(
+              MethodHandles.publicLookup()
+                  .findVirtual(
+                      LongConsumer.class, "accept", MethodType.methodType(void.class, long.class))
+                  .bindTo(body),
+              FunctionDescriptor.ofVoid(JAVA_LONG),
+              arena)
+          .address();
+    } catch (ReflectiveOperationException e) {
+      throw new LinkageError("LongConsumer.accept", e);
+    }
+  }
+}

@@ -1,0 +1,123 @@
+package dev.yonder.worker.execute;
+
+import static dev.yonder.worker.driver.CudaException.check;
+import static dev.yonder.worker.driver.CudaException.require;
+import static dev.yonder.worker.driver.Results.CUDA_ERROR_OUT_OF_MEMORY;
+import static dev.yonder.worker.driver.Results.CUDA_SUCCESS;
+
+import dev.yonder.protocol.stream.CallFrame;
+import dev.yonder.protocol.transport.Native;
+import dev.yonder.worker.driver.CudaException;
+import dev.yonder.worker.driver.Driver;
+import dev.yonder.worker.driver.Libc;
+import java.util.concurrent.locks.LockSupport;
+
+/**
+ * Copies between the device and the client. Pageable memory passes through pinned staging buffers,
+ * which are made as they are needed. For the executing thread.
+ */
+final class Copies implements Dispatcher.CopiesCalls {
+  private static final int BUFFER_BYTES = 1 << 20;
+  private static final int BUFFERS = 16;
+
+  /** The driver takes a pageable source of up to this size at the call, without waiting. */
+  private static final int INLINE_BYTES = 64 << 10;
+
+  private static final int REGISTER_MAPPED = 2;
+  private static final long RETRY_NS = 10_000;
+
+  private final Driver driver;
+  private final Handles handles;
+  private final Reachable reachable;
+  private final Reply reply;
+  private final Mirrors mirrors;
+  private final Transfers transfers;
+  private final Waits waits;
+  private final long[] buffers = new long[BUFFERS];
+  private boolean hasFlags;
+
+  Copies(
+      Driver driver,
+      Handles handles,
+      Reachable reachable,
+      Reply reply,
+      Mirrors mirrors,
+      Transfers transfers,
+      Waits waits) {
+    this.driver = driver;
+    this.handles = handles;
+    this.reachable = reachable;
+    this.reply = reply;
+    this.mirrors = mirrors;
+    this.transfers = transfers;
+    this.waits = waits;
+  }
+
+  @Override
+  public int yoUpload(long destination, int stream, long bytes, int length) {
+    reachable.require(destination, length, 1);
+    if (length <= INLINE_BYTES) {
+      return driver.cuMemcpyHtoDAsync_v2(destination, bytes, length, handles.real(stream));
+    }
+    int buffer = takeBuffer(length);
+    Native.copy(bytes, buffers[buffer], length);
+    check(driver.cuMemcpyHtoDAsync_v2(destination, buffers[buffer], length, handles.real(stream)));
+    return track(Transfers.UPLOAD, buffers[buffer], length, buffer, stream);
+  }
+
+  @Override
+  public int yoDownload(long source, long size, int stream) {
+    int buffer = takeBuffer(size);
+    check(driver.cuMemcpyDtoHAsync_v2(buffers[buffer], source, size, handles.real(stream)));
+    return track(reply.sequence(), buffers[buffer], (int) size, buffer, stream);
+  }
+
+  @Override
+  public int yoDeliver(long address, long size, int stream) {
+    require(size <= CallFrame.MAX_PAYLOAD_BYTES && mirrors.holds(address, size));
+    return track(reply.sequence(), address, (int) size, Transfers.NO_BUFFER, stream);
+  }
+
+  private int takeBuffer(long size) {
+    require(size <= BUFFER_BYTES);
+    while (transfers.freeBuffer() >= BUFFERS) {
+      pause();
+    }
+    int buffer = transfers.freeBuffer();
+    if (buffers[buffer] == 0) {
+      buffers[buffer] = pin(BUFFER_BYTES);
+    }
+    return buffer;
+  }
+
+  private int track(long sequence, long address, int length, int buffer, int stream) {
+    if (!hasFlags) {
+      transfers.useFlagsAt(pin(Transfers.FLAG_BYTES));
+      hasFlags = true;
+    }
+    while (transfers.isFull()) {
+      pause();
+    }
+    long flag = transfers.add(sequence, address, length, buffer);
+    return driver.cuStreamWriteValue64_v2(handles.real(stream), flag, 1, 0);
+  }
+
+  private void pause() {
+    if (!waits.poll()) {
+      LockSupport.parkNanos(RETRY_NS);
+    }
+  }
+
+  private long pin(int size) {
+    long address = Libc.map(size);
+    int result =
+        address == 0
+            ? CUDA_ERROR_OUT_OF_MEMORY
+            : driver.cuMemHostRegister_v2(address, size, REGISTER_MAPPED);
+    if (result != CUDA_SUCCESS) {
+      Libc.unmap(address, size);
+      throw new CudaException(result);
+    }
+    return address;
+  }
+}

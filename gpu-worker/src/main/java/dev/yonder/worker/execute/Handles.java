@@ -1,0 +1,123 @@
+package dev.yonder.worker.execute;
+
+import dev.yonder.protocol.stream.MalformedFrameException;
+import dev.yonder.protocol.transport.Native;
+import dev.yonder.worker.driver.CudaException;
+import dev.yonder.worker.driver.Results;
+import java.lang.foreign.Arena;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Maps the client's handles, which are small numbers, to the driver's. Handle 0 is the legacy
+ * stream. Entries are reused, so that making events in a loop allocates nothing. For the executing
+ * thread.
+ */
+final class Handles {
+  static final int LIMIT = 1 << 24;
+
+  private static final class Entry {
+    @Nullable Kind kind;
+    long real;
+    int @Nullable [] layout;
+    final List<Integer> children = new ArrayList<>();
+    final List<Runnable> cleanUps = new ArrayList<>();
+  }
+
+  private final long created;
+  private @Nullable Entry[] entries = new Entry[1024];
+
+  Handles(Arena arena) {
+    created = Native.allocate(arena, Long.BYTES);
+    entry(0).kind = Kind.STREAM;
+  }
+
+  /** Where a call that creates an object leaves the driver's handle. */
+  long created() {
+    return created;
+  }
+
+  void requireVacant(int handle) {
+    if (handle < 0 || handle >= LIMIT || kind(handle) != null) {
+      throw new MalformedFrameException("handle " + handle + " is taken or out of range");
+    }
+  }
+
+  /** A kernel passes for a function, as it does in the driver. */
+  int require(int handle, Kind kind) {
+    Kind actual = kind(handle);
+    if (actual != kind && !(kind == Kind.FUNCTION && actual == Kind.KERNEL)) {
+      throw new CudaException(Results.CUDA_ERROR_INVALID_HANDLE);
+    }
+    return handle;
+  }
+
+  @Nullable Kind kind(int handle) {
+    Entry entry = handle >= 0 && handle < entries.length ? entries[handle] : null;
+    return entry == null ? null : entry.kind;
+  }
+
+  long real(int handle) {
+    return entry(handle).real;
+  }
+
+  void bindCreated(int handle, Kind kind, int owner) {
+    bind(handle, kind, Native.getLong(created), owner);
+  }
+
+  /** With an owner other than 0, the handle is forgotten when the owner is. */
+  void bind(int handle, Kind kind, long real, int owner) {
+    Entry entry = entry(handle);
+    entry.kind = kind;
+    entry.real = real;
+    if (owner != 0) {
+      entry(owner).children.add(handle);
+    }
+  }
+
+  List<Integer> children(int handle) {
+    return entry(handle).children;
+  }
+
+  /** A function's parameters as pairs of offset and size, once it has been described. */
+  int @Nullable [] layout(int handle) {
+    return entry(handle).layout;
+  }
+
+  void setLayout(int handle, int[] layout) {
+    entry(handle).layout = layout;
+  }
+
+  void whenForgotten(int handle, Runnable cleanUp) {
+    entry(handle).cleanUps.add(cleanUp);
+  }
+
+  void forget(int handle) {
+    if (handle == 0) {
+      return;
+    }
+    Entry entry = entry(handle);
+    while (!entry.children.isEmpty()) {
+      forget(entry.children.removeLast());
+    }
+    while (!entry.cleanUps.isEmpty()) {
+      entry.cleanUps.removeLast().run();
+    }
+    entry.kind = null;
+    entry.layout = null;
+  }
+
+  private Entry entry(int handle) {
+    if (handle >= entries.length) {
+      entries = Arrays.copyOf(entries, Integer.highestOneBit(handle) * 2);
+    }
+    Entry entry = entries[handle];
+    if (entry == null) {
+      entry = new Entry();
+      entries[handle] = entry;
+    }
+    return entry;
+  }
+}

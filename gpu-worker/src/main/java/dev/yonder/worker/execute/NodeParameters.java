@@ -1,0 +1,127 @@
+package dev.yonder.worker.execute;
+
+import static dev.yonder.worker.driver.CudaException.require;
+
+import dev.yonder.protocol.transport.Native;
+import dev.yonder.worker.driver.CudaException;
+import dev.yonder.worker.driver.Results;
+import java.lang.foreign.Arena;
+
+/**
+ * Builds a CUgraphNodeParams from a node's description in a frame. For the executing thread.
+ *
+ * <p>A kernel is described by a {@link KernelCall}. The others are values of 8 bytes: a copy by
+ * destination, source and size; a fill by destination, pitch, value, element size, width and
+ * height; a host node by its token; a child graph by its handle.
+ */
+final class NodeParameters {
+  private static final int BYTES = 256;
+  private static final int KERNEL = 0;
+  private static final int COPY = 1;
+  private static final int FILL = 2;
+  private static final int HOST = 3;
+  private static final int CHILD = 4;
+  private static final int EMPTY = 5;
+  private static final int MEMORY_UNIFIED = 4;
+
+  private final long context;
+  private final Handles handles;
+  private final Reachable reachable;
+  private final Callbacks callbacks;
+  private final KernelCall call;
+  private final long parameters;
+  private final long body;
+
+  NodeParameters(
+      Arena arena,
+      long context,
+      Handles handles,
+      Reachable reachable,
+      Callbacks callbacks,
+      KernelCall call) {
+    this.context = context;
+    this.handles = handles;
+    this.reachable = reachable;
+    this.callbacks = callbacks;
+    this.call = call;
+    parameters = Native.allocate(arena, BYTES);
+    body = parameters + 16;
+  }
+
+  long build(int type, long description, int length, long arguments, int argumentsLength) {
+    Native.clear(parameters, BYTES);
+    Native.putInt(parameters, type);
+    switch (type) {
+      case KERNEL -> kernel(description, length, arguments, argumentsLength);
+      case COPY -> copy(values(description, length, 3));
+      case FILL -> fill(values(description, length, 6));
+      case HOST -> {
+        Native.putLong(body, callbacks.callbackFunction());
+        Native.putLong(body + 8, Native.getLong(values(description, length, 1)));
+      }
+      case CHILD -> {
+        int child = Native.getInt(values(description, length, 1));
+        Native.putLong(body, handles.real(handles.require(child, Kind.GRAPH)));
+      }
+      case EMPTY -> require(length == 0);
+      default -> throw new CudaException(Results.CUDA_ERROR_NOT_SUPPORTED);
+    }
+    return parameters;
+  }
+
+  /** Builds just a CUDA_KERNEL_NODE_PARAMS. */
+  long kernel(long launch, int length, long arguments, int argumentsLength) {
+    call.wrap(launch, length);
+    call.useArguments(arguments, argumentsLength);
+    long real = handles.real(call.function());
+    boolean isKernel = handles.kind(call.function()) == Kind.KERNEL;
+    Native.putLong(body, isKernel ? 0 : real);
+    Native.copy(call.shape(), body + 8, KernelCall.SHAPE_BYTES);
+    Native.putLong(body + 40, call.parameters());
+    Native.putLong(body + 48, call.extra());
+    Native.putLong(body + 56, isKernel ? real : 0);
+    Native.putLong(body + 64, isKernel ? context : 0);
+    return body;
+  }
+
+  private void copy(long values) {
+    long destination = Native.getLong(values);
+    long source = Native.getLong(values + 8);
+    long size = Native.getLong(values + 16);
+    reachable.require(destination, size, 1);
+    reachable.require(source, size, 1);
+    Native.putLong(body + 8, context);
+    long copy = body + 16; // CUDA_MEMCPY3D
+    Native.putInt(copy + 32, MEMORY_UNIFIED);
+    Native.putLong(copy + 48, source);
+    Native.putInt(copy + 120, MEMORY_UNIFIED);
+    Native.putLong(copy + 136, destination);
+    Native.putLong(copy + 176, size);
+    Native.putLong(copy + 184, 1);
+    Native.putLong(copy + 192, 1);
+  }
+
+  private void fill(long values) {
+    long destination = Native.getLong(values);
+    long pitch = Native.getLong(values + 8);
+    int elementBytes = Native.getInt(values + 24);
+    long width = Native.getLong(values + 32);
+    long height = Native.getLong(values + 40);
+    require(elementBytes > 0 && height > 0 && height <= Integer.MAX_VALUE);
+    require(height == 1 || (pitch >= 0 && pitch <= Integer.MAX_VALUE));
+    reachable.require(destination, width, elementBytes);
+    reachable.require(destination, (height - 1) * pitch + width * elementBytes, 1);
+    Native.putLong(body, destination);
+    Native.putLong(body + 8, pitch);
+    Native.putInt(body + 16, Native.getInt(values + 16));
+    Native.putInt(body + 20, elementBytes);
+    Native.putLong(body + 24, width);
+    Native.putLong(body + 32, height);
+    Native.putLong(body + 40, context);
+  }
+
+  private static long values(long description, int length, int count) {
+    require(length == count * Long.BYTES);
+    return description;
+  }
+}

@@ -1,0 +1,69 @@
+package dev.yonder.worker.execute;
+
+import dev.yonder.protocol.stream.CallFrame;
+import dev.yonder.protocol.stream.Notice;
+import dev.yonder.protocol.stream.NoticeWriter;
+import dev.yonder.protocol.transport.Native;
+import dev.yonder.worker.driver.CudaException;
+import dev.yonder.worker.driver.Results;
+import java.lang.foreign.Arena;
+
+/** The reply to the frame being executed: values of 8 bytes, and strings. For that thread. */
+final class Reply {
+  /** In place of a result: the handler will send the reply itself, later. */
+  static final int DEFERRED = -1;
+
+  private final NoticeWriter notices;
+  private final long body;
+  private int length;
+  private long sequence;
+
+  Reply(Arena arena, NoticeWriter notices) {
+    this.notices = notices;
+    body = Native.allocate(arena, CallFrame.MAX_PAYLOAD_BYTES);
+  }
+
+  void begin(long sequence) {
+    this.sequence = sequence;
+    length = 0;
+  }
+
+  /** The number of the frame being executed. */
+  long sequence() {
+    return sequence;
+  }
+
+  /** Adds zeroed slots for the driver to write into. */
+  void reserveSlots(int count) {
+    Native.clear(extend(count * Long.BYTES), count * Long.BYTES);
+  }
+
+  long slot(int index) {
+    return body + (long) index * Long.BYTES;
+  }
+
+  void add(long value) {
+    Native.putLong(extend(Long.BYTES), value);
+  }
+
+  /** Adds a C string as its length, and then its bytes. */
+  void addString(long address) {
+    int count = address == 0 ? 0 : Native.stringLength(address);
+    add(count);
+    Native.copy(address, extend(count), count);
+  }
+
+  void send(int result) {
+    notices.add(Notice.REPLY, sequence, result, body, length);
+    notices.flush();
+  }
+
+  private long extend(int count) {
+    if (count > CallFrame.MAX_PAYLOAD_BYTES - length) {
+      length = 0;
+      throw new CudaException(Results.CUDA_ERROR_OUT_OF_MEMORY);
+    }
+    length += count;
+    return body + length - count;
+  }
+}

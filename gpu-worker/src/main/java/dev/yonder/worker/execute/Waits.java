@@ -1,0 +1,227 @@
+package dev.yonder.worker.execute;
+
+import static dev.yonder.worker.driver.CudaException.check;
+import static dev.yonder.worker.driver.Results.CUDA_ERROR_NOT_READY;
+import static dev.yonder.worker.driver.Results.CUDA_SUCCESS;
+
+import dev.yonder.protocol.stream.Notice;
+import dev.yonder.protocol.stream.NoticeWriter;
+import dev.yonder.protocol.transport.Native;
+import dev.yonder.worker.driver.CudaException;
+import dev.yonder.worker.driver.Driver;
+import dev.yonder.worker.driver.Gpu;
+import java.lang.foreign.Arena;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.locks.LockSupport;
+
+/**
+ * Turns the program's waits into polled events, since another of its threads may be about to submit
+ * what they wait for. Whatever reveals completion first sends the host what the device wrote. For
+ * the executing thread.
+ */
+final class Waits implements Dispatcher.WaitsCalls {
+  private static final int EVENT_DISABLE_TIMING = 2;
+  private static final long RETRY_NS = 20_000;
+
+  /** Polls between two looks for a fault that would leave transfers unfinished for ever. */
+  private static final int POLLS_BETWEEN_FAULT_CHECKS = 1024;
+
+  private static final class Wait {
+    /** This wait's own event, for streams and the context. */
+    final long marker;
+
+    long sequence;
+    long event;
+
+    /** The program has let go of the event, so the last wait on it destroys it. */
+    boolean orphaned;
+
+    Wait(long marker) {
+      this.marker = marker;
+    }
+  }
+
+  private final Driver driver;
+  private final long context;
+  private final Handles handles;
+  private final Reply reply;
+  private final NoticeWriter notices;
+  private final Mirrors mirrors;
+  private final Transfers transfers;
+  private final DeviceOutput output;
+  private final long scratch;
+  private final List<Wait> pending = new ArrayList<>();
+  private final List<Wait> spare = new ArrayList<>();
+  private int polls;
+
+  Waits(
+      Arena arena,
+      Gpu gpu,
+      Handles handles,
+      Reply reply,
+      NoticeWriter notices,
+      Mirrors mirrors,
+      Transfers transfers,
+      DeviceOutput output) {
+    this.driver = gpu.driver();
+    this.context = gpu.context();
+    this.handles = handles;
+    this.reply = reply;
+    this.notices = notices;
+    this.mirrors = mirrors;
+    this.transfers = transfers;
+    this.output = output;
+    scratch = Native.allocate(arena, Long.BYTES);
+  }
+
+  boolean needsPolling() {
+    return !pending.isEmpty() || !transfers.isEmpty();
+  }
+
+  /** Answers what has finished, and says whether anything had. */
+  boolean poll() {
+    // Small deliveries stay in the writer's buffer until the reply that reveals them.
+    boolean progressed = !transfers.isEmpty() && transfers.finishEnded();
+    for (int index = 0; index < pending.size(); index++) {
+      Wait wait = pending.get(index);
+      int result = driver.cuEventQuery(wait.event);
+      if (result != CUDA_ERROR_NOT_READY) {
+        // Only a synchronizing call makes the driver write out what kernels printed.
+        driver.cuEventSynchronize(wait.event);
+        notices.send(Notice.REPLY, wait.sequence, reveal(result));
+        retire(pending.remove(index--));
+        progressed = true;
+      }
+    }
+    if (!transfers.isEmpty() && ++polls % POLLS_BETWEEN_FAULT_CHECKS == 0 && hasFaulted()) {
+      transfers.abandonAll();
+    }
+    return progressed;
+  }
+
+  @Override
+  public int yoWaitStream(int stream, int query) {
+    if (query != 0) {
+      return reveal(driver.cuStreamQuery(handles.real(stream)));
+    }
+    long marker = nextWait().marker;
+    check(driver.cuEventRecord(marker, handles.real(stream)));
+    return defer(marker);
+  }
+
+  @Override
+  public int yoWaitEvent(int event, int query) {
+    long real = handles.real(event);
+    return query != 0 ? reveal(driver.cuEventQuery(real)) : defer(real);
+  }
+
+  @Override
+  public int yoWaitContext() {
+    long marker = nextWait().marker;
+    check(driver.cuCtxRecordEvent(context, marker));
+    return defer(marker);
+  }
+
+  /**
+   * The client saw a wait end, so nothing later may run before it has. That is already so unless
+   * the stream was recorded and is being read again.
+   */
+  @Override
+  public int yoOutcome(long sequence, int status) {
+    while (status == CUDA_SUCCESS && isPending(sequence)) {
+      if (!poll()) {
+        LockSupport.parkNanos(RETRY_NS);
+      }
+    }
+    return CUDA_SUCCESS;
+  }
+
+  @Override
+  public int cuEventDestroy_v2(int event) {
+    return orphan(handles.real(event))
+        ? CUDA_SUCCESS
+        : driver.cuEventDestroy_v2(handles.real(event));
+  }
+
+  @Override
+  public int yoRecordEvent(int event, int creationFlags, int stream, int flags) {
+    // A wait is for the record that preceded it, so it keeps that event and the handle gets
+    // another.
+    if (orphan(handles.real(event))) {
+      check(driver.cuEventCreate(handles.created(), creationFlags));
+      handles.bindCreated(event, Kind.EVENT, 0);
+    }
+    return driver.cuEventRecordWithFlags(handles.real(event), handles.real(stream), flags);
+  }
+
+  @Override
+  public int cuEventElapsedTime_v2(int start, int stop) {
+    return reveal(
+        driver.cuEventElapsedTime_v2(reply.slot(0), handles.real(start), handles.real(stop)));
+  }
+
+  private int reveal(int result) {
+    if (result != CUDA_ERROR_NOT_READY) {
+      transfers.finishEnded();
+      mirrors.sendChanges();
+      output.forward();
+    }
+    return result;
+  }
+
+  private boolean hasFaulted() {
+    int result;
+    try {
+      result = driver.cuEventQuery(nextWait().marker);
+    } catch (CudaException e) {
+      result = e.result();
+    }
+    return result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY;
+  }
+
+  private Wait nextWait() {
+    if (spare.isEmpty()) {
+      check(driver.cuEventCreate(scratch, EVENT_DISABLE_TIMING));
+      spare.add(new Wait(Native.getLong(scratch)));
+    }
+    return spare.getLast();
+  }
+
+  private int defer(long event) {
+    Wait wait = nextWait();
+    wait.sequence = reply.sequence();
+    wait.event = event;
+    wait.orphaned = false;
+    pending.add(spare.removeLast());
+    return Reply.DEFERRED;
+  }
+
+  private void retire(Wait wait) {
+    if (wait.orphaned && !orphan(wait.event)) {
+      driver.cuEventDestroy_v2(wait.event);
+    }
+    spare.add(wait);
+  }
+
+  /** Leaves the event to the waits on it, and says whether there are any. */
+  private boolean orphan(long event) {
+    boolean awaited = false;
+    for (int index = 0; index < pending.size(); index++) {
+      if (pending.get(index).event == event) {
+        pending.get(index).orphaned = true;
+        awaited = true;
+      }
+    }
+    return awaited;
+  }
+
+  private boolean isPending(long sequence) {
+    for (int index = 0; index < pending.size(); index++) {
+      if (pending.get(index).sequence == sequence) {
+        return true;
+      }
+    }
+    return false;
+  }
+}

@@ -1,0 +1,33 @@
+package dev.yonder.protocol.stream;
+
+/** What a worker tells its client. Codes are append-only. */
+public enum Notice {
+  /** Subject: an awaited frame. Value: its result. Body: what it returns. */
+  REPLY(1),
+  /** Subject: a posted frame that failed. Value: its result, and above bit 32 its call number. */
+  FAILURE(2),
+  /** Subject: the frame that asked for device data. Body: all of that data. */
+  DELIVERY(3),
+  /** Body: the lines of exposed host memory that the device changed. */
+  PATCH(4),
+  /** Subject: a request to answer. Value: the token of the callback to run first. */
+  CALLBACK(5),
+  /** Subject: a request to answer. Value: the packed range of host memory to send first. */
+  FETCH(6),
+  /** Body: what kernels printed. */
+  OUTPUT(7),
+  /** Body: why the worker ends the stream. */
+  FATAL(8),
+  /** On the second lane, also as the heartbeat. Value: the bytes of the stream taken so far. */
+  ACKNOWLEDGEMENT(9);
+
+  private final int code;
+
+  Notice(int code) {
+    this.code = code;
+  }
+
+  public int code() {
+    return code;
+  }
+}

@@ -1,0 +1,22 @@
+package dev.yonder.protocol.transport;
+
+/**
+ * One ordered, flow-controlled byte channel in both directions. A call stream has two.
+ *
+ * <p>One thread may read while another writes. No method allocates, except to throw {@link
+ * LaneClosedException}. Buffers are addresses in native memory.
+ */
+public interface Lane extends AutoCloseable {
+  /** Takes what has arrived, up to the capacity, without waiting. Returns the count, perhaps 0. */
+  int read(long address, int capacity);
+
+  /** Returns when a read would find something, or when the time has passed. */
+  void awaitReadable(long timeoutNs);
+
+  /** Writes all of two buffers, one after the other, waiting for room if it must. */
+  void write(long first, int firstLength, long second, int secondLength);
+
+  /** Ends the lane for both sides, and wakes whoever waits on it. */
+  @Override
+  void close();
+}
