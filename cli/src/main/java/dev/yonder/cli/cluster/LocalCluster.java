@@ -56,7 +56,7 @@ public final class LocalCluster implements AutoCloseable {
   /** Starts every service at once, and returns when a program could be served. */
   public Access start(int nodeCount, boolean simulate) throws IOException, InterruptedException {
     if (simulate) {
-      Messages.saySimulated();
+      Messages.say("using the GPU simulator, not a real GPU");
     } else if (!LocalGpu.isPresent()) {
       throw new CommandFailure(
           "this machine has no NVIDIA GPU; use another machine's cluster, or pass --simulate");

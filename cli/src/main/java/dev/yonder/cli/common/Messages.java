@@ -7,8 +7,4 @@ public final class Messages {
   public static void say(String message) {
     System.err.println("yonder: " + message);
   }
-
-  public static void saySimulated() {
-    say("using the GPU simulator, not a real GPU");
-  }
 }

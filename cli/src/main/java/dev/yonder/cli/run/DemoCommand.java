@@ -50,6 +50,7 @@ public final class DemoCommand implements Callable<Integer> {
     environment.putAll(installation.clientLibraryPath(environment));
     environment.putAll(access.variables());
     environment.putAll(Map.of("YONDER_LEASE", LEASE, "YONDER_STATS", "1"));
+    environment.put("YONDER_SIMULATE", "1"); // A simulated cluster has said so already.
     int status = example.inheritIO().start().waitFor();
     if (status != 0) {
       throw new CommandFailure("the demo's program failed with status " + status);

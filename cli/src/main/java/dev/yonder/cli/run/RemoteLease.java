@@ -1,12 +1,10 @@
 package dev.yonder.cli.run;
 
 import dev.yonder.cli.common.Messages;
-import dev.yonder.protocol.v1.Node;
 import dev.yonder.sdk.ServerAddress;
 import dev.yonder.sdk.YonderClient;
 import dev.yonder.sdk.YonderException;
 import java.time.Duration;
-import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
@@ -48,19 +46,10 @@ final class RemoteLease {
     YonderClient client = null;
     try {
       client = YonderClient.connect(server, token, CONNECT_TIMEOUT);
-      if (hasSimulatedGpu(client.nodes())) {
-        Messages.say("the cluster at " + server + " offers the GPU simulator, not a real GPU");
-      }
+      client.leases(); // A JVM's first request is slow, so it is made while the program runs.
     } catch (YonderException _) {
       // With a client, the release can still be awaited.
     }
     return Optional.ofNullable(client);
-  }
-
-  private static boolean hasSimulatedGpu(List<Node> nodes) {
-    return nodes.stream()
-        .filter(node -> node.getState().equals("ready"))
-        .flatMap(node -> node.getGpusList().stream())
-        .anyMatch(offer -> offer.getGpu().getSimulated());
   }
 }

@@ -60,7 +60,11 @@ public final class RunCommand implements Callable<Integer> {
       remoteLease.awaitRelease();
     } else {
       try (LocalCluster cluster = new LocalCluster(installation, null)) {
-        variables.putAll(cluster.start(1, simulates(environment)).variables());
+        boolean simulated = simulate || "1".equals(environment.get("YONDER_SIMULATE"));
+        variables.putAll(cluster.start(1, simulated).variables());
+        if (simulated) {
+          variables.put("YONDER_SIMULATE", "1"); // So that each process does not say it again.
+        }
         supervisor.runProgram(program.size(), variables);
       }
     }
@@ -73,9 +77,5 @@ public final class RunCommand implements Callable<Integer> {
       throw new CommandFailure("--simulate starts its own cluster, so it cannot go with --server");
     }
     return simulate ? Optional.empty() : server.address(environment);
-  }
-
-  private boolean simulates(Map<String, String> environment) {
-    return simulate || "1".equals(environment.get("YONDER_SIMULATE"));
   }
 }
