@@ -1,0 +1,56 @@
+package dev.yonder.systemtest;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.yonder.systemtest.fixture.Checkout;
+import dev.yonder.systemtest.fixture.Programs;
+import dev.yonder.systemtest.fixture.Result;
+import dev.yonder.systemtest.fixture.SimulatedCluster;
+import dev.yonder.systemtest.fixture.Wiretap;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.function.UnaryOperator;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** A program from nvcc, with NVIDIA's runtime linked in statically, on a machine with no GPU. */
+class CudaRuntimeTest {
+  private static final long COUNT = 5000;
+  private static final String SUM = COUNT * (COUNT + 1) * (2 * COUNT + 1) / 6 + "\n";
+
+  private final Path program = Programs.cuda("sum_of_squares.cu");
+
+  @ParameterizedTest
+  @ValueSource(strings = {"--simulate", "--simulate --relay"})
+  void givesTheRightResultOnAClusterOfItsOwn(String options) {
+    Result result =
+        Checkout.yonder("run")
+            .arguments((Object[]) options.split(" "))
+            .arguments("--", program, COUNT)
+            .run();
+
+    assertThat(result.assertSuccess().output()).isEqualTo(SUM);
+    assertThat(result.errors()).contains("simulator");
+  }
+
+  @Test
+  void callsPassThroughTheGatewayOnlyWithRelay() throws IOException {
+    assertThat(connectionsToTheGateway("0")).as("the hello").isEqualTo(1);
+    assertThat(connectionsToTheGateway("1")).as("the hello and both lanes").isEqualTo(3);
+  }
+
+  private int connectionsToTheGateway(String relay) throws IOException {
+    SimulatedCluster cluster = SimulatedCluster.shared();
+    try (Wiretap tap = new Wiretap(cluster, UnaryOperator.identity())) {
+      Result result =
+          cluster
+              .program(program, COUNT)
+              .with("YONDER_SERVER", tap.address())
+              .with("YONDER_RELAY", relay)
+              .run();
+      assertThat(result.assertSuccess().output()).isEqualTo(SUM);
+      return tap.connections();
+    }
+  }
+}
