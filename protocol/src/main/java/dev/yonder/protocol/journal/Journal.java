@@ -5,12 +5,13 @@ import java.util.Optional;
 import java.util.Set;
 
 /**
- * One client's journal, as the worker of one epoch sees it: a log of records numbered from 0, and at
- * most one checkpoint, which is a manifest and the chunks that it names. All bytes are opaque here.
+ * One client's journal, as the worker of one epoch sees it: a log of records numbered from 0, and
+ * at most one checkpoint, which is a manifest and the chunks that it names. All bytes are opaque
+ * here.
  *
  * <p>Thread-safe. Every call blocks, has a deadline, and may be repeated after {@link
- * JournalException.Kind#UNAVAILABLE}. A buffer is read or filled from its position, which is left as
- * it was.
+ * JournalException.Kind#UNAVAILABLE}. A buffer is read or filled from its position, which is left
+ * as it was.
  */
 public interface Journal extends AutoCloseable {
   /** The most that a record, a chunk or a manifest may hold. */
