@@ -14,19 +14,20 @@
 #include <thread>
 #include <vector>
 
-#define CASE(name)                                 \
-  static void name();                              \
+#define CASE(name)                                  \
+  static void name();                               \
   static const bool name##Added = Add(#name, name); \
   static void name()
 
+#define HERE (Place{__FILE__, __LINE__})
+
 // A failed CHECK ends the case. After a failed EXPECT, it goes on.
-#define CHECK(call) (Expect(__LINE__, #call, (long long)(call), 0) ? void() : throw Abandoned())
+#define CHECK(call) (Expect(HERE, #call, (long long)(call), 0) ? void() : throw Abandoned())
 #define EXPECT_EQ(actual, expected) \
-  Expect(__LINE__, #actual, (long long)(actual), (long long)(expected))
+  Expect(HERE, #actual, (long long)(actual), (long long)(expected))
 #define EXPECT(condition) EXPECT_EQ(bool(condition), true)
-#define EXPECT_RAMP(values, count, first) ExpectRamp(__LINE__, #values, values, count, first)
-#define EXPECT_BYTES(actual, expected, count) \
-  ExpectBytes(__LINE__, #actual, actual, expected, count)
+#define EXPECT_RAMP(values, count, first) ExpectRamp(HERE, #values, values, count, first)
+#define EXPECT_BYTES(actual, expected, count) ExpectBytes(HERE, #actual, actual, expected, count)
 
 constexpr int kCount = 300;
 constexpr size_t kBytes = kCount * sizeof(int);
@@ -34,6 +35,11 @@ constexpr int kPatienceSeconds = 20;
 constexpr int kCaseSeconds = 90;
 
 struct Abandoned {};
+
+struct Place {
+  const char* file;
+  int line;
+};
 
 struct Case {
   const char* name;
@@ -49,30 +55,31 @@ inline bool Add(const char* name, void (*run)()) {
   return true;
 }
 
-inline bool Expect(int line, const std::string& what, long long actual, long long expected) {
+inline bool Expect(Place place, const std::string& what, long long actual, long long expected) {
   if (actual == expected) return true;
   failures++;
-  std::printf("%s, line %d: %s is %lld, expected %lld\n", current_case.load(), line, what.c_str(), actual,
-              expected);
+  std::printf("%s, %s:%d: %s is %lld, expected %lld\n", current_case.load(), basename(place.file),
+              place.line, what.c_str(), actual, expected);
   return false;
 }
 
 // A ramp is first, first + 1, first + 2 and so on.
-inline bool ExpectRamp(int line, const std::string& what, const int* values, int count, int first) {
+inline bool ExpectRamp(Place place, const std::string& what, const int* values, int count,
+                       int first) {
   for (int i = 0; i < count; i++) {
     if (values[i] != first + i) {
-      return Expect(line, what + "[" + std::to_string(i) + "]", values[i], first + i);
+      return Expect(place, what + "[" + std::to_string(i) + "]", values[i], first + i);
     }
   }
   return true;
 }
 
-inline bool ExpectBytes(int line, const std::string& what, const unsigned char* actual,
+inline bool ExpectBytes(Place place, const std::string& what, const unsigned char* actual,
                         const unsigned char* expected, size_t count) {
   if (std::memcmp(actual, expected, count) == 0) return true;
   size_t i = 0;
   while (actual[i] == expected[i]) i++;
-  return Expect(line, what + "[" + std::to_string(i) + "]", actual[i], expected[i]);
+  return Expect(place, what + "[" + std::to_string(i) + "]", actual[i], expected[i]);
 }
 
 inline void SetRamp(int* values, int count, int first) {
@@ -90,6 +97,18 @@ __global__ void Increase(int* values, int count, int amount) {
 
 __global__ void Copy(int* to, const int* from, int count) {
   for (int i = threadIdx.x; i < count; i += blockDim.x) to[i] = from[i];
+}
+
+__device__ unsigned long long Nanoseconds() {
+  unsigned long long now;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+  return now;
+}
+
+// Keeps its stream busy for a moment, as real work would, and without a callback.
+__global__ void Linger(int microseconds = 50000) {
+  unsigned long long deadline = Nanoseconds() + microseconds * 1000ULL;
+  while (Nanoseconds() < deadline) __nanosleep(100000);
 }
 
 // Asking for it also loads it. NVIDIA's driver may wait for the whole device when it loads a
@@ -267,6 +286,7 @@ int main(int count, char** names) {
       FunctionOf(WriteRamp);
       FunctionOf(Increase);
       FunctionOf(Copy);
+      FunctionOf(Linger);
       each.run();
     });
     cudaGetLastError();

@@ -71,7 +71,7 @@ CASE(DirectionIsInferredBetweenAllKindsOfMemory) {
                                   std::vector<int>(kCount)};
   Pinned<> pinned[3];
   Device<> device[3];
-  int* chain[] = {pageable[0].data(), device[0], device[1], pinned[0],          pinned[1],
+  int* chain[] = {pageable[0].data(), device[0], device[1], pinned[0],         pinned[1],
                   pageable[1].data(), pinned[2], device[2], pageable[2].data()};
   SetRamp(chain[0], kCount, 10);
   for (int i = 1; i < 9; i++) CHECK(cuMemcpy(Address(chain[i]), Address(chain[i - 1]), kBytes));
@@ -255,6 +255,40 @@ CASE(ResultsLandInTheOrderTheyRanNotTheOrderTheyWereSubmitted) {
   EXPECT_RAMP(host, kCount, 2000);
 }
 
+CASE(CopyUpThenDownThenUpBehindAKernel) {
+  Device<> before, replacement, after;
+  Pinned<> host;
+  Stream stream;
+  SetRamp(host, kCount, 1);
+  WriteRamp<<<1, 32, 0, stream>>>(replacement, kCount, 1000);
+  Linger<<<1, 1, 0, stream>>>();
+  CopyAsync(before, host, stream);
+  CopyAsync(host, replacement, stream);
+  CopyAsync(after, host, stream);
+  OnHost(stream, [&] { SetRamp(host, kCount, 2000); });
+  CopyAsync(replacement, host, stream);
+  CHECK(cudaStreamSynchronize(stream));
+  EXPECT_RAMP(before.Read().data(), kCount, 1);
+  EXPECT_RAMP(after.Read().data(), kCount, 1000);
+  EXPECT_RAMP(replacement.Read().data(), kCount, 2000);
+  EXPECT_RAMP(host, kCount, 2000);
+}
+
+CASE(ThousandsOfSmallCopiesInFlight) {
+  constexpr int kCopies = 10000;
+  Device<> up(kCopies);
+  Pinned<> source(kCopies), target(kCopies);
+  Stream stream;
+  SetRamp(source, kCopies, 1);
+  Linger<<<1, 1, 0, stream>>>();
+  for (int i = 0; i < kCopies; i++) {
+    CopyAsync(up + i, source + i, stream, sizeof(int));
+    CopyAsync(target + i, up + i, stream, sizeof(int));
+  }
+  CHECK(cudaStreamSynchronize(stream));
+  EXPECT_RAMP(target, kCopies, 1);
+}
+
 CASE(FreeingWaitsForPendingWork) {
   Pinned<> host;
   Stream stream;
@@ -306,9 +340,9 @@ CASE(FillsOfEveryWidth) {
   CHECK(cuMemsetD16Async(base + 20, 0xf655, 1, stream));
   CHECK(cuMemsetD32Async(base + 24, 0xfa696867, 2, stream));
   CHECK(cuMemsetD8(base, 0xff, 0));
-  const Byte expected[] = {0,    0x11, 0x11, 0x11, 0,    0,    0x22, 0x23, 0x22, 0x23, 0,
-                           0,    0x34, 0x35, 0x36, 0x37, 0,    0xf4, 0xf4, 0,    0x55, 0xf6,
-                           0,    0,    0x67, 0x68, 0x69, 0xfa, 0x67, 0x68, 0x69, 0xfa};
+  const Byte expected[] = {0, 0x11, 0x11, 0x11, 0,    0,    0x22, 0x23, 0x22, 0x23, 0,
+                           0, 0x34, 0x35, 0x36, 0x37, 0,    0xf4, 0xf4, 0,    0x55, 0xf6,
+                           0, 0,    0x67, 0x68, 0x69, 0xfa, 0x67, 0x68, 0x69, 0xfa};
   EXPECT_BYTES(device.Read().data(), expected, sizeof expected);
 }
 

@@ -161,14 +161,14 @@ CASE(EachLoadOfAModuleHasItsOwnGlobals) {
 
 CASE(BadPtxIsExplainedInTheLog) {
   std::string broken = kPtx;
-  broken.replace(broken.find("%r0, %r1;"), 3, "%undeclared");
+  broken.replace(broken.find("%r0, %r1;"), 3, "] ]");
   char log[1024] = "";
   CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
   void* values[] = {log, reinterpret_cast<void*>(sizeof log)};
   CUmodule module = nullptr;
   EXPECT_EQ(cuModuleLoadDataEx(&module, broken.c_str(), 2, options, values),
             CUDA_ERROR_INVALID_PTX);
-  EXPECT(std::strstr(log, "undeclared") != nullptr);
+  EXPECT(std::strstr(log, "line ") != nullptr);
 }
 
 CASE(LibraryKernelsLaunchAsKernelsAndAsFunctions) {

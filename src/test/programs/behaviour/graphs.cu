@@ -42,7 +42,8 @@ static CUgraphNodeType TypeOf(CUgraphNode node) {
 
 static CUgraphNode Append(CUgraph graph, CUgraphNode after, CUgraphNodeParams parameters) {
   CUgraphNode node = nullptr;
-  CHECK(cuGraphAddNode(&node, graph, after ? &after : nullptr, nullptr, after ? 1 : 0, &parameters));
+  CHECK(
+      cuGraphAddNode(&node, graph, after ? &after : nullptr, nullptr, after ? 1 : 0, &parameters));
   EXPECT_EQ(TypeOf(node), parameters.type);
   return node;
 }
@@ -154,6 +155,21 @@ CASE(CopiesInsideAndOutsideAGraphShareABuffer) {
   EXPECT_RAMP(outside.Read().data(), kCount, 11 * kRounds);
 }
 
+CASE(LaunchOutlivesItsExec) {
+  Pinned<> host;
+  Stream stream;
+  {
+    Exec exec(Graph(stream, [&] {
+      Linger<<<1, 1, 0, stream>>>();
+      OnHost(stream, [&] { SetRamp(host, kCount, 1); });
+      Increase<<<1, 32, 0, stream>>>(host, kCount, 10);
+    }));
+    CHECK(cuGraphLaunch(exec, stream));
+  }
+  CHECK(cuStreamSynchronize(stream));
+  EXPECT_RAMP(host, kCount, 11);
+}
+
 // The mistake must end the capture with an error, and leave the stream fit for use.
 static void ExpectInvalidated(const std::function<void(CUstream)>& mistake,
                               CUresult ending = CUDA_ERROR_STREAM_CAPTURE_INVALIDATED) {
@@ -222,8 +238,7 @@ CASE(BeginningAndEndingOutOfTurn) {
 CASE(ModesThatAllowAllocatingDuringACapture) {
   Stream stream;
   CUdeviceptr addresses[3] = {};
-  Graph(
-      stream, [&] { CHECK(cuMemAlloc(&addresses[0], 8 << 20)); }, CU_STREAM_CAPTURE_MODE_RELAXED);
+  Graph(stream, [&] { CHECK(cuMemAlloc(&addresses[0], 8 << 20)); }, CU_STREAM_CAPTURE_MODE_RELAXED);
   Graph(
       stream,
       [&] {

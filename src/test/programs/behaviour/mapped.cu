@@ -19,18 +19,18 @@ __global__ void IncreaseThroughTable(int** table) { ++**table; }
 __global__ void WriteEvenBytes(unsigned char* bytes) { bytes[2 * threadIdx.x] = 1; }
 
 // Every case holds for memory that is mapped by request, and for memory that is only passed.
-#define PINNED_CASE(name)                                                   \
-  static void name(int* host, int* mapped);                                 \
-  CASE(name##WhenMapped) {                                                  \
-    Pinned<> host(kCount, cudaHostAllocMapped);                             \
-    int* mapped = nullptr;                                                  \
-    CHECK(cudaHostGetDevicePointer(&mapped, static_cast<int*>(host), 0));   \
-    name(host, mapped);                                                     \
-  }                                                                         \
-  CASE(name##WhenPassed) {                                                  \
-    Pinned<> host(3 * kCount);                                              \
-    name(host + kCount + 1, host + kCount + 1);                             \
-  }                                                                         \
+#define PINNED_CASE(name)                                                 \
+  static void name(int* host, int* mapped);                               \
+  CASE(name##WhenMapped) {                                                \
+    Pinned<> host(kCount, cudaHostAllocMapped);                           \
+    int* mapped = nullptr;                                                \
+    CHECK(cudaHostGetDevicePointer(&mapped, static_cast<int*>(host), 0)); \
+    name(host, mapped);                                                   \
+  }                                                                       \
+  CASE(name##WhenPassed) {                                                \
+    Pinned<> host(3 * kCount);                                            \
+    name(host + kCount + 1, host + kCount + 1);                           \
+  }                                                                       \
   static void name(int* host, int* mapped)
 
 PINNED_CASE(HostAndKernelTakeTurns) {
@@ -114,6 +114,59 @@ PINNED_CASE(CopiesAndKernelsShareABuffer) {
   EXPECT_RAMP(host, kCount, 11 * kRounds - 10);
 }
 
+PINNED_CASE(KernelRestoresTheValueThatACopyChanged) {
+  Device<> device;
+  Stream stream;
+  SetRamp(host, kCount, 0);
+  WriteRamp<<<1, 32, 0, stream>>>(device, kCount, 5);
+  Linger<<<1, 1, 0, stream>>>();
+  CopyAsync(host, device, stream);
+  Linger<<<1, 1, 0, stream>>>();
+  WriteRamp<<<1, 32, 0, stream>>>(mapped, kCount, 0);
+  CHECK(cudaStreamSynchronize(stream));
+  EXPECT_RAMP(host, kCount, 0);
+}
+
+PINNED_CASE(KernelWritesTheSourceOfAPendingCopy) {
+  Device<> device;
+  Stream stream;
+  OnHost(stream, [=] {
+    Pause();
+    SetRamp(host, kCount, 0);
+  });
+  CopyAsync(device, host, stream);
+  Increase<<<1, 32, 0, stream>>>(mapped, kCount, 1);
+  CHECK(cudaStreamSynchronize(stream));
+  EXPECT_RAMP(device.Read().data(), kCount, 0);
+  EXPECT_RAMP(host, kCount, 1);
+}
+
+PINNED_CASE(TwoStreamsWriteHalfEach) {
+  constexpr int kHalf = kCount / 2;
+  Stream slow, quick;
+  Linger<<<1, 1, 0, slow>>>();
+  WriteRamp<<<1, 32, 0, slow>>>(mapped, kHalf, 1);
+  WriteRamp<<<1, 32, 0, quick>>>(mapped + kHalf, kHalf, 2000);
+  CHECK(cudaStreamSynchronize(quick));
+  EXPECT_RAMP(host + kHalf, kHalf, 2000);
+  SetRamp(host + kHalf, kHalf, kHalf + 1);
+  CHECK(cudaStreamSynchronize(slow));
+  EXPECT_RAMP(host, kCount, 1);
+}
+
+PINNED_CASE(CopyInAnotherStreamReadsWhatAKernelWrote) {
+  Device<> device;
+  Stream writer, reader;
+  Linger<<<1, 1, 0, writer>>>();
+  WriteRamp<<<1, 32, 0, writer>>>(mapped, kCount, 3);
+  Follow(reader, writer);
+  Linger<<<1, 1, 0, reader>>>();
+  CopyAsync(device, host, reader);
+  CHECK(cudaStreamSynchronize(writer));
+  CHECK(cudaStreamSynchronize(reader));
+  EXPECT_RAMP(device.Read().data(), kCount, 3);
+}
+
 PINNED_CASE(LaterWaitKeepsNewerHostWrites) {
   Stream stream;
   Event event;
@@ -159,4 +212,22 @@ CASE(BothEndsOfALargeBuffer) {
   EXPECT_RAMP(host, kCount, 1);
   EXPECT_RAMP(host + kCount, kInts - 2 * kCount, kCount);
   EXPECT_RAMP(host + kInts - kCount, kCount, kInts - kCount + 2);
+}
+
+// The callback has nothing to do with the buffer, but a driver cannot know that. It may be busy
+// with the host's writes on the callback's behalf just as the kernel needs them.
+CASE(KernelSeesHostWritesJustAfterACallbackInAnotherStream) {
+  constexpr int kInts = 4 << 20;
+  Pinned<> host(kInts, cudaHostAllocMapped);
+  Device<> device;
+  Stream stream, other;
+  for (int round = 1; round <= 3; round++) {
+    SetRamp(host, kInts, round);
+    {
+      Gate gate(other);
+    }
+    Copy<<<1, 32, 0, stream>>>(device, host + kInts - kCount, kCount);
+    CHECK(cudaDeviceSynchronize());
+    EXPECT_RAMP(device.Read().data(), kCount, kInts - kCount + round);
+  }
 }

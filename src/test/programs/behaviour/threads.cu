@@ -2,12 +2,6 @@
 
 #include "cases.h"
 
-__device__ unsigned long long Nanoseconds() {
-  unsigned long long now;
-  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-  return now;
-}
-
 __global__ void AwaitFlag(volatile int* flag, int* seen) {
   unsigned long long deadline = Nanoseconds() + kPatienceSeconds * 1000000000ULL;
   while (*flag == 0 && Nanoseconds() < deadline) __nanosleep(100000);
