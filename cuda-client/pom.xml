@@ -15,7 +15,9 @@
   <description>libcuda.so.1 and libnvidia-ml.so.1, in C++.</description>
 
   <properties>
-    <skipTests>false</skipTests>
+    <maven.test.skip>false</maven.test.skip>
+    <!-- Either property skips the tests, as it does for Surefire. -->
+    <skipTests>${maven.test.skip}</skipTests>
   </properties>
 
   <dependencies>
@@ -55,6 +57,20 @@
             </goals>
             <configuration>
               <executable>${project.basedir}/build.sh</executable>
+            </configuration>
+          </execution>
+          <execution>
+            <id>test</id>
+            <phase>test</phase>
+            <goals>
+              <goal>exec</goal>
+            </goals>
+            <configuration>
+              <skip>${skipTests}</skip>
+              <executable>${project.basedir}/build.sh</executable>
+              <arguments>
+                <argument>test</argument>
+              </arguments>
             </configuration>
           </execution>
         </executions>
