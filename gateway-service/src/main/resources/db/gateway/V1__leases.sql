@@ -22,6 +22,7 @@ CREATE TABLE nodes (
   host VARCHAR(255) NOT NULL,
   data_port INTEGER NOT NULL,
   grpc_port INTEGER NOT NULL,
+  draining BOOLEAN NOT NULL,
   heard_at TIMESTAMP WITH TIME ZONE NOT NULL
 );
 
@@ -38,6 +39,8 @@ CREATE TABLE gpus (
   simulated BOOLEAN NOT NULL,
   cuda_version INTEGER NOT NULL,
   driver_version VARCHAR(255) NOT NULL,
+  pcie_generation INTEGER NOT NULL,
+  pcie_width INTEGER NOT NULL,
   PRIMARY KEY (node_id, uuid)
 );
 
@@ -50,13 +53,23 @@ CREATE TABLE leases (
   node_id VARCHAR(255) NOT NULL,
   gpu_uuid VARCHAR(255) NOT NULL,
   live_gpu_uuid VARCHAR(255),
+  gpu_name VARCHAR(255) NOT NULL,
+  driver_branch VARCHAR(255) NOT NULL,
+  -- Until then its programs are being moved off its GPU.
+  leaving_until TIMESTAMP WITH TIME ZONE,
+  -- Until then a program is waiting to recover, and new leases must leave it a GPU.
+  waiting_until TIMESTAMP WITH TIME ZONE,
+  checkpoints BIGINT DEFAULT 0 NOT NULL,
+  failovers BIGINT DEFAULT 0 NOT NULL,
+  replay_differences BIGINT DEFAULT 0 NOT NULL,
   created_at TIMESTAMP WITH TIME ZONE NOT NULL,
   ended_at TIMESTAMP WITH TIME ZONE,
   CONSTRAINT one_lease_for_each_gpu UNIQUE (node_id, live_gpu_uuid),
   CONSTRAINT one_lease_for_each_name UNIQUE (tenant_id, live_name),
   CONSTRAINT a_live_lease_holds_its_gpu_and_name CHECK (
     (state = 'ENDED' AND live_gpu_uuid IS NULL AND live_name IS NULL)
-    OR (state <> 'ENDED'
+    OR (state = 'SUSPENDED' AND live_gpu_uuid IS NULL AND live_name IS NOT DISTINCT FROM name)
+    OR (state = 'ACTIVE'
       AND live_gpu_uuid IS NOT DISTINCT FROM gpu_uuid
       AND live_name IS NOT DISTINCT FROM name))
 );
@@ -78,7 +91,20 @@ CREATE TABLE clients (
   pid BIGINT NOT NULL,
   host VARCHAR(512) NOT NULL,
   program VARCHAR(512) NOT NULL,
-  created_at TIMESTAMP WITH TIME ZONE NOT NULL,
+  -- True from its start until its journal has been deleted.
+  journaled BOOLEAN NOT NULL,
+  strict_replay BOOLEAN NOT NULL,
+  unprotected_reason VARCHAR(512) NOT NULL,
+  restoring BOOLEAN DEFAULT FALSE NOT NULL,
+  asked_to_leave BOOLEAN DEFAULT FALSE NOT NULL,
+  -- How much of its workers' counts has been added to its lease's.
+  counted_epoch BIGINT DEFAULT 0 NOT NULL,
+  counted_checkpoints BIGINT DEFAULT 0 NOT NULL,
+  counted_differences BIGINT DEFAULT 0 NOT NULL,
+  placed_at TIMESTAMP WITH TIME ZONE NOT NULL,
+  relayed_at TIMESTAMP WITH TIME ZONE,
+  detached_at TIMESTAMP WITH TIME ZONE,
+  resumable_until TIMESTAMP WITH TIME ZONE,
   CONSTRAINT one_client_for_each_part UNIQUE (lease_id, live_part),
   CONSTRAINT a_live_client_holds_its_part CHECK (
     (state = 'ENDED' AND live_part IS NULL)
@@ -86,3 +112,4 @@ CREATE TABLE clients (
 );
 
 CREATE INDEX clients_by_state ON clients (state, node_id);
+CREATE INDEX clients_by_journal ON clients (journaled, state);

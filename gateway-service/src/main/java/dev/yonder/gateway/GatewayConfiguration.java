@@ -2,13 +2,18 @@ package dev.yonder.gateway;
 
 import dev.yonder.gateway.api.ApiConfiguration;
 import dev.yonder.gateway.database.Database;
+import dev.yonder.gateway.lease.Admissions;
 import dev.yonder.gateway.lease.ClientStore;
+import dev.yonder.gateway.lease.JournalAccess;
 import dev.yonder.gateway.lease.LeaseMetrics;
 import dev.yonder.gateway.lease.LeaseStore;
 import dev.yonder.gateway.lease.Leases;
+import dev.yonder.gateway.lease.Moves;
 import dev.yonder.gateway.lease.Placement;
+import dev.yonder.gateway.lease.Recovery;
 import dev.yonder.gateway.lease.Reservations;
 import dev.yonder.gateway.lease.Sleeper;
+import dev.yonder.gateway.lease.Tally;
 import dev.yonder.gateway.liveness.NodeRegistryService;
 import dev.yonder.gateway.liveness.NodeTracker;
 import dev.yonder.gateway.liveness.Sweeper;
@@ -29,18 +34,22 @@ import org.springframework.grpc.client.GrpcChannelFactory;
 /** Makes the gateway's parts from its settings. */
 @Configuration(proxyBeanMethods = false)
 @Import({
+  Admissions.class,
   ApiConfiguration.class,
   ClientStore.class,
   GatewayLifecycle.class,
   LeaseMetrics.class,
   LeaseStore.class,
   Leases.class,
+  Moves.class,
   NodeMetrics.class,
   NodeRegistryService.class,
   NodeStore.class,
   NodeTracker.class,
   Placement.class,
+  Recovery.class,
   Reservations.class,
+  Tally.class,
 })
 final class GatewayConfiguration {
   @Bean
@@ -74,6 +83,11 @@ final class GatewayConfiguration {
   ServerInterceptor nodeTokenCheck(GatewayProperties properties) {
     return BearerTokens.requiring(
         properties.nodeToken(), "wrong node token; YONDER_NODE_TOKEN must be the gateway's");
+  }
+
+  @Bean
+  JournalAccess journalAccess(GatewayProperties properties) {
+    return new JournalAccess(properties.journal(), properties.nodeToken());
   }
 
   @Bean

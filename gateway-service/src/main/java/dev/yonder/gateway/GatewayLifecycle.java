@@ -3,16 +3,21 @@ package dev.yonder.gateway;
 import dev.yonder.gateway.call.CallPort;
 import dev.yonder.gateway.call.CallRequests;
 import dev.yonder.gateway.call.Relay;
+import dev.yonder.gateway.lease.ClientStore;
+import dev.yonder.gateway.lease.JournalCleaner;
 import dev.yonder.gateway.lease.Leases;
 import dev.yonder.gateway.lease.Placement;
+import dev.yonder.gateway.lease.Recovery;
 import dev.yonder.gateway.liveness.Sweeper;
 import dev.yonder.gateway.tenant.Tokens;
+import dev.yonder.protocol.journal.JournalAdmin;
 import dev.yonder.protocol.service.ReadyFile;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.boot.ApplicationArguments;
@@ -27,18 +32,24 @@ final class GatewayLifecycle implements ApplicationRunner, AutoCloseable {
   private final GatewayProperties properties;
   private final Tokens tokens;
   private final Placement placement;
+  private final Recovery recovery;
   private final Sweeper sweeper;
+  private final ClientStore clients;
   private final GrpcServerLifecycle grpcServer;
   private final Environment environment;
   private final Relay relay;
   private final CallPort callPort;
+  private @Nullable JournalAdmin journal;
+  private @Nullable JournalCleaner cleaner;
 
   GatewayLifecycle(
       GatewayProperties properties,
       Tokens tokens,
       Leases leases,
       Placement placement,
+      Recovery recovery,
       Sweeper sweeper,
+      ClientStore clients,
       GrpcServerLifecycle grpcServer,
       Environment environment,
       MeterRegistry meters)
@@ -46,7 +57,9 @@ final class GatewayLifecycle implements ApplicationRunner, AutoCloseable {
     this.properties = properties;
     this.tokens = tokens;
     this.placement = placement;
+    this.recovery = recovery;
     this.sweeper = sweeper;
+    this.clients = clients;
     this.grpcServer = grpcServer;
     this.environment = environment;
     this.relay = new Relay(leases, meters);
@@ -62,7 +75,12 @@ final class GatewayLifecycle implements ApplicationRunner, AutoCloseable {
     int grpcPort = grpcServer.getPort();
     int httpPort = Integer.parseInt(environment.getRequiredProperty("local.server.port"));
     sweeper.start();
-    callPort.serve(new CallRequests(tokens, placement, grpcPort, httpPort), relay);
+    if (!properties.journal().isEmpty()) {
+      journal = JournalAdmin.connect(properties.journal(), properties.nodeToken());
+      cleaner = new JournalCleaner(clients, journal::delete);
+      cleaner.start();
+    }
+    callPort.serve(new CallRequests(tokens, placement, recovery, grpcPort, httpPort), relay);
     log.info(
         "ready on {}: calls {}, gRPC {}, HTTP {}",
         properties.bind().getHostAddress(),
@@ -79,5 +97,11 @@ final class GatewayLifecycle implements ApplicationRunner, AutoCloseable {
   @Override
   public void close() throws IOException {
     callPort.close();
+    if (cleaner != null) {
+      cleaner.close();
+    }
+    if (journal != null) {
+      journal.close();
+    }
   }
 }

@@ -18,6 +18,7 @@ record GatewayProperties(
     @DefaultValue("") String token,
     @DefaultValue("") String nodeToken,
     Duration nodeTimeout,
+    @DefaultValue("") String journal,
     @DefaultValue("") String readyFile) {
 
   /** Two of a node's heartbeats, and some slack. */
@@ -32,6 +33,9 @@ record GatewayProperties(
     }
     if (callPort < 0 || callPort > 65535) {
       throw new IllegalArgumentException("call-port must be from 0 to 65535, not " + callPort);
+    }
+    if (!journal.isEmpty() && !journal.matches("[\\w.\\-:\\[\\]]+:\\d{1,5}")) {
+      throw new IllegalArgumentException("journal must be HOST:PORT, not '" + journal + "'");
     }
     if (nodeTimeout.compareTo(SHORTEST_NODE_TIMEOUT) < 0) {
       throw new IllegalArgumentException(

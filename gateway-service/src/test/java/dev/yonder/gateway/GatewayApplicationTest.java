@@ -65,7 +65,8 @@ class GatewayApplicationTest {
     NodeReport gone = offer.getReport().toBuilder().setAdmissions(1).build();
     NodeReport running =
         gone.toBuilder()
-            .addClients(ClientReport.newBuilder().setId(placed.text("client")).setWorkerPid(99))
+            .addClients(
+                ClientReport.newBuilder().setEpoch(1).setId(placed.text("client")).setWorkerPid(99))
             .build();
 
     gateway.close();

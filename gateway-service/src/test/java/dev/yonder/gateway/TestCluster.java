@@ -1,14 +1,22 @@
 package dev.yonder.gateway;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.yonder.gateway.database.Database;
+import dev.yonder.gateway.lease.Admissions;
+import dev.yonder.gateway.lease.ClientOptions;
 import dev.yonder.gateway.lease.ClientProcess;
 import dev.yonder.gateway.lease.ClientStore;
 import dev.yonder.gateway.lease.Grant;
+import dev.yonder.gateway.lease.JournalAccess;
 import dev.yonder.gateway.lease.Lease;
 import dev.yonder.gateway.lease.LeaseStore;
 import dev.yonder.gateway.lease.Leases;
+import dev.yonder.gateway.lease.Moves;
 import dev.yonder.gateway.lease.Placement;
+import dev.yonder.gateway.lease.Recovery;
 import dev.yonder.gateway.lease.Reservations;
+import dev.yonder.gateway.lease.Tally;
 import dev.yonder.gateway.liveness.NodeTracker;
 import dev.yonder.gateway.node.Node;
 import dev.yonder.gateway.node.NodeCaller;
@@ -17,19 +25,25 @@ import dev.yonder.gateway.node.NodeUnreachableException;
 import dev.yonder.gateway.tenant.Tokens;
 import dev.yonder.protocol.handshake.RefusedException;
 import dev.yonder.protocol.v1.AdmitRequest;
+import dev.yonder.protocol.v1.ClientEpoch;
 import dev.yonder.protocol.v1.ClientReport;
+import dev.yonder.protocol.v1.Ending;
 import dev.yonder.protocol.v1.Gpu;
 import dev.yonder.protocol.v1.NodeIdentity;
 import dev.yonder.protocol.v1.NodeReport;
 import dev.yonder.protocol.v1.RegisterRequest;
 import io.grpc.StatusException;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
@@ -37,6 +51,7 @@ import java.util.function.Consumer;
 /** The gateway's logic on a database in memory, with fake nodes and a clock that tests move. */
 public final class TestCluster implements NodeCaller, AutoCloseable {
   public static final String TENANT = Tokens.DEFAULT_TENANT;
+  public static final ClientOptions NO_JOURNAL = new ClientOptions(false, false);
 
   private final AtomicReference<Instant> now =
       new AtomicReference<>(Instant.parse("2030-01-01T00:00:00Z"));
@@ -47,15 +62,37 @@ public final class TestCluster implements NodeCaller, AutoCloseable {
   public final NodeStore nodes = new NodeStore(database);
   public final LeaseStore leaseStore = new LeaseStore(database);
   public final ClientStore clients = new ClientStore(database);
-  public final Leases leases = new Leases(database, leaseStore, clients, nodes, clock);
+  public final MeterRegistry meters = new SimpleMeterRegistry();
+  public final JournalAccess journal = new JournalAccess("127.0.0.1:1", "node-secret");
+  public final Tally tally = new Tally(leaseStore, meters);
+  public final Leases leases = new Leases(database, leaseStore, clients, nodes, tally, clock);
   public final Reservations reservations =
-      new Reservations(database, leaseStore, clients, nodes, clock);
+      new Reservations(database, leaseStore, clients, nodes, journal, clock);
+  public final Admissions admitter = new Admissions(leases, clients, this, journal);
+  public final Recovery recovery =
+      new Recovery(
+          database,
+          leaseStore,
+          clients,
+          nodes,
+          reservations,
+          admitter,
+          this,
+          journal,
+          tally,
+          clock);
+  public final Moves moves =
+      new Moves(leaseStore, clients, nodes, reservations, this, clock, this::sleep);
+
+  /** Each order to a worker, as "ORDER NODE EPOCH". */
+  public final List<String> orders = new CopyOnWriteArrayList<>();
+
+  public volatile Optional<String> workerFailure = Optional.empty();
   public final NodeTracker tracker = new NodeTracker(nodes, leases, this, clock);
   public final Set<String> unreachable = ConcurrentHashMap.newKeySet();
   public volatile Runnable duringSleep = () -> {};
   public volatile Consumer<AdmitRequest> duringAdmit = _ -> {};
-  public final Placement placement =
-      new Placement(reservations, leases, clients, this, clock, this::sleep);
+  public final Placement placement = new Placement(reservations, admitter, clock, this::sleep);
 
   public static RegisterRequest.Builder offer(String id, String incarnation) {
     NodeIdentity identity = NodeIdentity.newBuilder().setId(id).setIncarnation(incarnation).build();
@@ -83,7 +120,30 @@ public final class TestCluster implements NodeCaller, AutoCloseable {
   }
 
   public Grant place(String name) throws RefusedException, InterruptedException {
-    return placement.place(TENANT, name, new ClientProcess(1, "host", "program"));
+    return placement.place(TENANT, name, new ClientProcess(1, "host", "program"), NO_JOURNAL);
+  }
+
+  public Grant placeJournaled(String name) throws RefusedException, InterruptedException {
+    return placement.place(
+        TENANT, name, new ClientProcess(1, "host", "program"), new ClientOptions(true, true));
+  }
+
+  public Grant recover(Grant lost) throws RefusedException {
+    Recovery.Outcome outcome = recovery.recover(TENANT, lost.client().id(), lost.client().epoch());
+    assertThat(outcome).isInstanceOf(Recovery.Placed.class);
+    return ((Recovery.Placed) outcome).grant();
+  }
+
+  public void workerEnds(NodeIdentity node, Grant grant, Ending ending, Grant... stillRunning) {
+    leases.reconcile(
+        report(node, stillRunning).toBuilder().addEnded(worker(grant).setEnding(ending)).build());
+  }
+
+  public static ClientReport.Builder worker(Grant grant) {
+    return ClientReport.newBuilder()
+        .setId(grant.client().id())
+        .setEpoch(grant.client().epoch())
+        .setWorkerPid(99);
   }
 
   /** What a node that has admitted every client so far says when just these are running. */
@@ -91,7 +151,7 @@ public final class TestCluster implements NodeCaller, AutoCloseable {
     NodeReport.Builder report =
         NodeReport.newBuilder().setNode(node).setAdmissions(admissions.get());
     for (Grant grant : running) {
-      report.addClients(ClientReport.newBuilder().setId(grant.client().id()).setWorkerPid(99));
+      report.addClients(worker(grant).setRestored(true));
     }
     return report.build();
   }
@@ -118,6 +178,31 @@ public final class TestCluster implements NodeCaller, AutoCloseable {
     ping(node);
     duringAdmit.accept(request);
     return admissions.incrementAndGet();
+  }
+
+  @Override
+  public void evict(Node node, ClientEpoch client, Duration timeout)
+      throws NodeUnreachableException {
+    order("evict", node, client);
+  }
+
+  @Override
+  public Optional<String> checkpoint(Node node, ClientEpoch client, Duration timeout)
+      throws NodeUnreachableException {
+    return order("checkpoint", node, client);
+  }
+
+  @Override
+  public Optional<String> leave(Node node, ClientEpoch client, Duration timeout)
+      throws NodeUnreachableException {
+    return order("leave", node, client);
+  }
+
+  private Optional<String> order(String order, Node node, ClientEpoch client)
+      throws NodeUnreachableException {
+    ping(node);
+    orders.add(order + " " + node.id() + " " + client.getEpoch());
+    return workerFailure;
   }
 
   @Override

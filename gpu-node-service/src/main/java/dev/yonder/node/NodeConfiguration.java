@@ -54,7 +54,10 @@ final class NodeConfiguration {
   DataPort dataPort(NodeProperties properties, ClientTable clients, MeterRegistry meters)
       throws IOException {
     return DataPort.serve(
-        ClientListener.open(properties.bind(), properties.dataPort()), clients, meters);
+        ClientListener.open(properties.bind(), properties.dataPort()),
+        clients,
+        properties.checkpointSeconds(),
+        meters);
   }
 
   @Bean

@@ -80,6 +80,7 @@ final class NodeLifecycle implements ApplicationRunner, ApplicationListener<Cont
 
   @Override
   public void onApplicationEvent(ContextClosedEvent event) {
+    link.retire(identity, properties.drainTimeout());
     dataPort.close();
     pools.close();
     link.close();

@@ -22,6 +22,8 @@ record NodeProperties(
     String workerMainClass,
     @DefaultValue List<String> workerJvmOptions,
     Duration attachTimeout,
+    long checkpointSeconds,
+    Duration drainTimeout,
     @DefaultValue("") String readyFile) {
 
   NodeProperties {
@@ -37,6 +39,13 @@ record NodeProperties(
     }
     if (!attachTimeout.isPositive()) {
       throw new IllegalArgumentException("attach-timeout must be positive, not " + attachTimeout);
+    }
+    if (checkpointSeconds < 1) {
+      throw new IllegalArgumentException(
+          "checkpoint-seconds must be at least 1, not " + checkpointSeconds);
+    }
+    if (drainTimeout.isNegative()) {
+      throw new IllegalArgumentException("drain-timeout cannot be negative: " + drainTimeout);
     }
     if (id.isEmpty()) {
       id = hostName("id");

@@ -1,5 +1,6 @@
 package dev.yonder.gateway.api;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import dev.yonder.protocol.v1.Gpu;
 import dev.yonder.protocol.v1.Lease;
 import dev.yonder.protocol.v1.Node;
@@ -50,6 +51,11 @@ final class ClusterController {
       String state,
       String node,
       Instant createdAt,
+      @JsonProperty("protected") boolean isProtected,
+      String unprotectedReason,
+      long checkpoints,
+      long failovers,
+      long replayDifferences,
       List<WorkerJson> workers) {
     static LeaseJson of(Lease lease) {
       return new LeaseJson(
@@ -58,6 +64,11 @@ final class ClusterController {
           lease.getState(),
           lease.getNode(),
           Instant.ofEpochMilli(lease.getCreatedUnixMs()),
+          lease.getProtected(),
+          lease.getUnprotectedReason(),
+          lease.getCheckpoints(),
+          lease.getFailovers(),
+          lease.getReplayDifferences(),
           lease.getWorkersList().stream().map(WorkerJson::of).toList());
     }
   }

@@ -3,7 +3,10 @@ package dev.yonder.gateway.api;
 import dev.yonder.gateway.lease.Client;
 import dev.yonder.gateway.lease.ClientState;
 import dev.yonder.gateway.lease.ClientStore;
+import dev.yonder.gateway.lease.LeaseCounts;
+import dev.yonder.gateway.lease.LeaseState;
 import dev.yonder.gateway.lease.LeaseStore;
+import dev.yonder.gateway.node.NodeState;
 import dev.yonder.gateway.node.NodeStore;
 import dev.yonder.gateway.node.OfferedGpu;
 import dev.yonder.protocol.v1.Lease;
@@ -32,7 +35,8 @@ final class ClusterView {
       var node = offered.node();
       byId.computeIfAbsent(node.id(), _ -> Node.newBuilder())
           .setId(node.id())
-          .setState(node.state().text())
+          .setState(
+              node.state() == NodeState.READY && node.draining() ? "draining" : node.state().text())
           .setPid(node.pid())
           .setHost(node.host())
           .addGpus(NodeGpu.newBuilder().setGpu(offered.gpu()).setLeased(offered.leased()));
@@ -41,26 +45,43 @@ final class ClusterView {
   }
 
   List<Lease> leases(String tenant) {
-    return leases.live(tenant).stream()
-        .map(
-            lease ->
-                Lease.newBuilder()
-                    .setId(lease.id())
-                    .setName(lease.name())
-                    .setState(lease.state().text())
-                    .setNode(lease.nodeId())
-                    .setCreatedUnixMs(lease.createdAt().toEpochMilli())
-                    .addAllWorkers(workers(lease.id()))
-                    .build())
-        .toList();
+    return leases.live(tenant).stream().map(this::describe).toList();
+  }
+
+  Lease describe(dev.yonder.gateway.lease.Lease lease) {
+    List<Client> live = clients.liveOf(lease.id());
+    LeaseCounts counts = leases.counts(lease.id());
+    boolean active = lease.state() == LeaseState.ACTIVE;
+    String unprotected =
+        live.stream()
+            .map(Client::unprotectedReason)
+            .filter(reason -> !reason.isEmpty())
+            .findFirst()
+            .orElse("");
+    return Lease.newBuilder()
+        .setId(lease.id())
+        .setName(lease.name())
+        .setState(
+            active && live.stream().anyMatch(Client::isRecovering)
+                ? "recovering"
+                : lease.state().text())
+        .setNode(active ? lease.nodeId() : "")
+        .setCreatedUnixMs(lease.createdAt().toEpochMilli())
+        .addAllWorkers(workers(live))
+        .setProtected(unprotected.isEmpty())
+        .setUnprotectedReason(unprotected)
+        .setCheckpoints(counts.checkpoints())
+        .setFailovers(counts.failovers())
+        .setReplayDifferences(counts.replayDifferences())
+        .build();
   }
 
   boolean isLive(String tenant, String leaseName) {
     return leases.findLive(tenant, leaseName).isPresent();
   }
 
-  private List<Worker> workers(String leaseId) {
-    return clients.liveOf(leaseId).stream()
+  private static List<Worker> workers(List<Client> live) {
+    return live.stream()
         .filter(client -> client.state() == ClientState.ATTACHED)
         .map(ClusterView::worker)
         .toList();

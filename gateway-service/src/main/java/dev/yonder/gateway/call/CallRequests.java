@@ -1,8 +1,10 @@
 package dev.yonder.gateway.call;
 
+import dev.yonder.gateway.lease.ClientOptions;
 import dev.yonder.gateway.lease.ClientProcess;
 import dev.yonder.gateway.lease.Grant;
 import dev.yonder.gateway.lease.Placement;
+import dev.yonder.gateway.lease.Recovery;
 import dev.yonder.gateway.node.Node;
 import dev.yonder.gateway.tenant.Tokens;
 import dev.yonder.protocol.handshake.Message;
@@ -15,18 +17,22 @@ import dev.yonder.protocol.service.Secrets;
 /** Answers the requests of docs/handshake.md that carry a token. Thread-safe. */
 public final class CallRequests {
   private static final int LEASE_NAME_CHARACTERS = 255;
+  private static final String UNNAMED = "unnamed-";
 
   /** Who is asking, and in which version of the protocol. */
   private record Caller(String tenant, int protocol) {}
 
   private final Tokens tokens;
   private final Placement placement;
+  private final Recovery recovery;
   private final int grpcPort;
   private final int httpPort;
 
-  public CallRequests(Tokens tokens, Placement placement, int grpcPort, int httpPort) {
+  public CallRequests(
+      Tokens tokens, Placement placement, Recovery recovery, int grpcPort, int httpPort) {
     this.tokens = tokens;
     this.placement = placement;
+    this.recovery = recovery;
     this.grpcPort = grpcPort;
     this.httpPort = httpPort;
   }
@@ -34,6 +40,7 @@ public final class CallRequests {
   Message answer(Message request) throws RefusedException, InterruptedException {
     return switch (request.type()) {
       case "hello" -> hello(identify(request), request);
+      case "recover" -> recover(identify(request), request);
       case "inspect" -> inspect(identify(request), request);
       case "discover" -> discover(identify(request));
       default ->
@@ -60,12 +67,23 @@ public final class CallRequests {
 
   private Message hello(Caller caller, Message request)
       throws RefusedException, InterruptedException {
-    RunOptions.check(request);
+    ClientOptions options = RunOptions.check(request);
     String given = leaseName(request);
-    String name = given.isEmpty() ? "unnamed-" + Secrets.random(8) : given;
+    String name = given.isEmpty() ? UNNAMED + Secrets.random(8) : given;
     ClientProcess process =
         new ClientProcess(request.number("pid"), request.text("host"), request.text("program"));
-    Grant grant = placement.place(caller.tenant(), name, process);
+    return placed(caller, placement.place(caller.tenant(), name, process, options));
+  }
+
+  private Message recover(Caller caller, Message request) throws RefusedException {
+    return switch (recovery.recover(
+        caller.tenant(), request.text("client"), request.number("epoch"))) {
+      case Recovery.Placed placed -> placed(caller, placed.grant());
+      case Recovery.Waiting waiting -> Message.of("waiting").with("reason", waiting.reason());
+    };
+  }
+
+  private static Message placed(Caller caller, Grant grant) {
     Node node = grant.place().node();
     Message placed =
         Message.of("placed")
@@ -77,8 +95,10 @@ public final class CallRequests {
             .with("node", node.id())
             .with("node.host", node.host())
             .with("node.port", node.dataPort())
-            .with("ticket", grant.ticket());
-    return DeviceKeys.add(placed, grant.place().gpu(), caller.tenant(), given);
+            .with("ticket", grant.ticket())
+            .with("journal", grant.client().journaled() ? 1 : 0);
+    return DeviceKeys.add(
+        placed, grant.place().gpu(), caller.tenant(), deviceName(grant.lease().name()));
   }
 
   private Message inspect(Caller caller, Message request) throws RefusedException {
@@ -86,7 +106,10 @@ public final class CallRequests {
     Message inspected = Message.of("inspected");
     return placement
         .preview(caller.tenant(), name)
-        .map(gpu -> DeviceKeys.add(inspected.with("devices", 1), gpu, caller.tenant(), name))
+        .map(
+            gpu ->
+                DeviceKeys.add(
+                    inspected.with("devices", 1), gpu, caller.tenant(), deviceName(name)))
         .orElseGet(() -> inspected.with("devices", 0));
   }
 
@@ -95,6 +118,11 @@ public final class CallRequests {
         .with("protocol", caller.protocol())
         .with("grpc.port", grpcPort)
         .with("http.port", httpPort);
+  }
+
+  /** A lease that was given no name has the device that an inspect with no name foretells. */
+  private static String deviceName(String leaseName) {
+    return leaseName.matches(UNNAMED + "[0-9a-f]{16}") ? "" : leaseName;
   }
 
   private static String leaseName(Message request) throws RefusedException {

@@ -18,7 +18,13 @@ final class DeviceKeys {
     String digest = Secrets.hash("yonder device\0" + tenant + "\0" + leaseName);
     int bus = HexFormat.fromHexDigits(digest, 32, 34);
     int device = HexFormat.fromHexDigits(digest, 34, 36) % PCI_DEVICES_ON_A_BUS;
-    return answer
+    Message linked =
+        gpu.getPcieGeneration() > 0 && gpu.getPcieWidth() > 0
+            ? answer
+                .with("device.pcie.generation", gpu.getPcieGeneration())
+                .with("device.pcie.width", gpu.getPcieWidth())
+            : answer;
+    return linked
         .with("device.name", gpu.getName())
         .with("device.memory", gpu.getMemoryBytes())
         .with("device.uuid", digest.substring(0, 32))

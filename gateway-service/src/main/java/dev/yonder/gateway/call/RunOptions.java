@@ -2,6 +2,7 @@ package dev.yonder.gateway.call;
 
 import static dev.yonder.protocol.handshake.PeerText.quote;
 
+import dev.yonder.gateway.lease.ClientOptions;
 import dev.yonder.protocol.handshake.Message;
 import dev.yonder.protocol.handshake.RefusalCode;
 import dev.yonder.protocol.handshake.RefusedException;
@@ -14,12 +15,17 @@ final class RunOptions {
 
   private RunOptions() {}
 
-  static void check(Message hello) throws RefusedException {
+  static ClientOptions check(Message hello) throws RefusedException {
     for (Map.Entry<String, String> entry : hello.entries().entrySet()) {
       if (entry.getKey().startsWith(PREFIX)) {
         check(entry.getKey().substring(PREFIX.length()), entry.getValue());
       }
     }
+    return new ClientOptions(!isOn(hello, "no-journal"), isOn(hello, "strict-replay"));
+  }
+
+  private static boolean isOn(Message hello, String name) {
+    return hello.find(PREFIX + name).filter(value -> !value.equals("0")).isPresent();
   }
 
   private static void check(String name, String value) throws RefusedException {
@@ -39,11 +45,10 @@ final class RunOptions {
           default -> throw invalid(name, value, "auto, tcp, shm or rdma");
         }
       }
-      // No stream is journaled, so every lease is as this option asks.
-      case "no-journal" -> {}
+      case "no-journal", "strict-replay" -> {}
       case "memory", "sms", "exclusive" -> throw unsupported(name, "", "a lease is one whole GPU");
       case "wait" -> throw unsupported(name, "", "it keeps no queue for GPUs");
-      case "standby", "strict-replay" -> throw unsupported(name, "", "it has no failover");
+      case "standby" -> throw unsupported(name, "", "it keeps no second worker for a lease");
       default ->
           throw new RefusedException(
               RefusalCode.UNSUPPORTED, "this server does not know the option " + quote(name));

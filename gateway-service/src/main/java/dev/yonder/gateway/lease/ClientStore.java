@@ -3,6 +3,8 @@ package dev.yonder.gateway.lease;
 import static dev.yonder.gateway.database.Database.timestamp;
 
 import dev.yonder.gateway.database.Database;
+import dev.yonder.gateway.node.Node;
+import dev.yonder.protocol.v1.ClientReport;
 import dev.yonder.protocol.v1.NodeIdentity;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -10,13 +12,15 @@ import java.time.Instant;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
-import org.jspecify.annotations.Nullable;
 
 /** The table of clients. Thread-safe. */
 public final class ClientStore {
   /** The states that can still end, as a list so that the index on states is used. */
   private static final String LIVE = canBecome(ClientState.ENDED);
+
+  private static final String PLACED = states(ClientState::isPlaced);
 
   private final Database database;
 
@@ -28,6 +32,10 @@ public final class ClientStore {
     return where("lease_id = ? AND live_part IS NOT NULL ORDER BY part", leaseId);
   }
 
+  Optional<Client> find(String id) {
+    return where("id = ?", id).stream().findFirst();
+  }
+
   List<Client> liveOn(NodeIdentity node) {
     return where(
         LIVE + " AND node_id = ? AND node_incarnation = ?", node.getId(), node.getIncarnation());
@@ -37,10 +45,10 @@ public final class ClientStore {
     return where("ticket_hash = ? AND live_part IS NOT NULL", ticketHash).stream().findFirst();
   }
 
-  /** Live clients whose node is no longer ready, or has been started again since. */
+  /** Placed clients whose node is no longer ready, or has been started again since. */
   List<Client> stranded() {
     return where(
-        LIVE
+        PLACED
             + """
              AND NOT EXISTS (
               SELECT 1 FROM nodes
@@ -51,7 +59,20 @@ public final class ClientStore {
   }
 
   List<Client> reservedBefore(Instant instant) {
-    return where("state = 'RESERVED' AND created_at < ?", timestamp(instant));
+    return where("state = 'RESERVED' AND placed_at < ?", timestamp(instant));
+  }
+
+  List<Client> expired(Instant now) {
+    return where("state = 'DETACHED' AND resumable_until <= ?", timestamp(now));
+  }
+
+  /** Ended clients whose journals have yet to be deleted. */
+  List<Client> withDeadJournals() {
+    return where("journaled = TRUE AND state = 'ENDED'");
+  }
+
+  boolean wasRelayedBefore(String id, Instant instant) {
+    return !where("id = ? AND relayed_at < ?", id, timestamp(instant)).isEmpty();
   }
 
   long countLive() {
@@ -64,40 +85,125 @@ public final class ClientStore {
         .sql(
             """
             INSERT INTO clients (id, lease_id, part, live_part, state, epoch, ticket_hash, node_id,
-              node_incarnation, pid, host, program, created_at)
-            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+              node_incarnation, pid, host, program, placed_at, journaled, strict_replay,
+              unprotected_reason)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
             """)
         .params(client.id(), client.leaseId(), client.part(), client.part(), client.state().name())
         .params(client.epoch(), ticketHash, client.nodeId(), client.nodeIncarnation())
         .params(process.pid(), process.host(), process.program(), timestamp(now))
+        .params(client.journaled(), client.strictReplay(), client.unprotectedReason())
         .update();
   }
 
-  boolean admit(String id, long admission) {
-    return move(id, ClientState.ADMITTED, "admission", admission);
+  boolean admit(Client client, long admission) {
+    return move(client, ClientState.ADMITTED, "admission = ?", admission);
   }
 
-  boolean attach(String id, long workerPid) {
-    return move(id, ClientState.ATTACHED, "worker_pid", workerPid);
+  boolean attach(Client client, long workerPid) {
+    return move(client, ClientState.ATTACHED, "worker_pid = ?", workerPid);
   }
 
-  boolean end(String id) {
-    return move(id, ClientState.ENDED, "live_part", null);
+  boolean detach(Client client, Instant now, Instant resumableUntil) {
+    return move(
+        client,
+        ClientState.DETACHED,
+        "detached_at = ?, resumable_until = ?",
+        timestamp(now),
+        timestamp(resumableUntil));
   }
 
-  /** False, with nothing changed, if the client's present state cannot become the next. */
-  private boolean move(String id, ClientState next, String column, @Nullable Long value) {
+  /** Begins a detached client's next epoch. */
+  boolean reserveAgain(Client client, Node node, String ticketHash, Instant now) {
+    return move(
+        client,
+        ClientState.RESERVED,
+        """
+        epoch = epoch + 1, node_id = ?, node_incarnation = ?, ticket_hash = ?, placed_at = ?,
+        admission = NULL, worker_pid = NULL, relayed_at = NULL, restoring = TRUE
+        """,
+        node.id(),
+        node.incarnation(),
+        ticketHash,
+        timestamp(now));
+  }
+
+  boolean end(Client client) {
+    return move(client, ClientState.ENDED, "live_part = NULL");
+  }
+
+  void noteRelayed(Client client, Instant now) {
+    set(client, "relayed_at = ?", timestamp(now));
+  }
+
+  void noteAskedToLeave(Client client, boolean asked) {
+    set(client, "asked_to_leave = ?", asked);
+  }
+
+  void noteCondition(Client client, String unprotectedReason, boolean restoring) {
+    set(client, "unprotected_reason = ?, restoring = ?", unprotectedReason, restoring);
+  }
+
+  void noteJournalDeleted(Client client) {
+    set(client, "journaled = FALSE");
+  }
+
+  /** What the report adds to the counts, which is nothing if it has been seen before. */
+  LeaseCounts takeNewCounts(ClientReport report) {
+    LeaseCounts none = new LeaseCounts(0, 0, 0);
+    LeaseCounts counted =
+        database
+            .sql(
+                "SELECT counted_epoch, counted_checkpoints, counted_differences FROM clients WHERE id = ? AND counted_epoch <= ?")
+            .params(report.getId(), report.getEpoch())
+            .query(
+                (row, _) ->
+                    row.getLong(1) < report.getEpoch()
+                        ? none
+                        : new LeaseCounts(row.getLong(2), 0, row.getLong(3)))
+            .optional()
+            .orElse(null);
+    if (counted == null) {
+      return none;
+    }
+    long checkpoints = report.getCheckpoints() - counted.checkpoints();
+    long differences = report.getReplayDifferences() - counted.replayDifferences();
+    if (checkpoints < 0 || differences < 0 || checkpoints + differences == 0) {
+      return none;
+    }
+    database
+        .sql(
+            "UPDATE clients SET counted_epoch = ?, counted_checkpoints = ?, counted_differences = ? WHERE id = ?")
+        .params(
+            report.getEpoch(),
+            report.getCheckpoints(),
+            report.getReplayDifferences(),
+            report.getId())
+        .update();
+    return new LeaseCounts(checkpoints, 0, differences);
+  }
+
+  /** False, with nothing changed, if the client has a newer epoch or cannot become the next. */
+  private boolean move(Client client, ClientState next, String assignments, Object... values) {
     return database
             .sql(
                 "UPDATE clients SET state = ?, "
-                    + column
-                    + " = ? WHERE id = ? AND "
+                    + assignments
+                    + " WHERE id = ? AND epoch = ? AND "
                     + canBecome(next))
             .param(next.name())
-            .param(value)
-            .param(id)
+            .params(values)
+            .params(client.id(), client.epoch())
             .update()
         == 1;
+  }
+
+  private void set(Client client, String assignments, Object... values) {
+    database
+        .sql("UPDATE clients SET " + assignments + " WHERE id = ? AND epoch = ?")
+        .params(values)
+        .params(client.id(), client.epoch())
+        .update();
   }
 
   private List<Client> where(String condition, Object... values) {
@@ -109,8 +215,12 @@ public final class ClientStore {
   }
 
   private static String canBecome(ClientState next) {
+    return states(state -> state.canBecome(next));
+  }
+
+  private static String states(Predicate<ClientState> wanted) {
     return Arrays.stream(ClientState.values())
-        .filter(state -> state.canBecome(next))
+        .filter(wanted)
         .map(ClientState::name)
         .collect(Collectors.joining("', '", "state IN ('", "')"));
   }
@@ -126,6 +236,11 @@ public final class ClientStore {
         row.getString("node_incarnation"),
         row.getLong("admission"),
         row.getLong("worker_pid"),
-        new ClientProcess(row.getLong("pid"), row.getString("host"), row.getString("program")));
+        new ClientProcess(row.getLong("pid"), row.getString("host"), row.getString("program")),
+        row.getBoolean("journaled"),
+        row.getBoolean("strict_replay"),
+        row.getString("unprotected_reason"),
+        row.getBoolean("restoring"),
+        row.getBoolean("asked_to_leave"));
   }
 }

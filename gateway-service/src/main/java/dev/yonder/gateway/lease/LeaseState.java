@@ -5,11 +5,14 @@ import java.util.Locale;
 /** A lease begins with its first client, and ends with its last. */
 public enum LeaseState {
   ACTIVE,
+  /** It holds no GPU. Its clients are in the journal, and the first to recover takes one. */
+  SUSPENDED,
   ENDED;
 
   boolean canBecome(LeaseState next) {
     return switch (this) {
-      case ACTIVE -> next == ENDED;
+      case ACTIVE -> true;
+      case SUSPENDED -> next != SUSPENDED;
       case ENDED -> false;
     };
   }

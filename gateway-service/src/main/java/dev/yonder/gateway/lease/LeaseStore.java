@@ -3,6 +3,7 @@ package dev.yonder.gateway.lease;
 import static dev.yonder.gateway.database.Database.timestamp;
 
 import dev.yonder.gateway.database.Database;
+import dev.yonder.gateway.node.OfferedGpu;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Instant;
@@ -25,15 +26,56 @@ public final class LeaseStore {
   public List<Lease> live(String tenant) {
     return database
         .sql(
-            "SELECT * FROM leases WHERE state = 'ACTIVE' AND tenant_id = ? ORDER BY created_at, id")
+            "SELECT * FROM leases WHERE live_name IS NOT NULL AND tenant_id = ? ORDER BY created_at, id")
         .param(tenant)
         .query((row, _) -> lease(row))
         .list();
   }
 
+  public Optional<Lease> find(String id) {
+    return one("SELECT * FROM leases WHERE id = ?", id);
+  }
+
+  public LeaseCounts counts(String id) {
+    return database
+        .sql("SELECT checkpoints, failovers, replay_differences FROM leases WHERE id = ?")
+        .param(id)
+        .query((row, _) -> new LeaseCounts(row.getLong(1), row.getLong(2), row.getLong(3)))
+        .single();
+  }
+
+  List<Lease> activeOn(String nodeId) {
+    return all("SELECT * FROM leases WHERE state = 'ACTIVE' AND node_id = ?", nodeId);
+  }
+
+  /** Leases that need a GPU other than one that they hold. */
+  List<Lease> wantingGpu(Instant now) {
+    return all(
+        "SELECT * FROM leases WHERE state IN ('ACTIVE', 'SUSPENDED') AND (waiting_until > ? OR leaving_until > ?)",
+        timestamp(now),
+        timestamp(now));
+  }
+
+  /** Leases that hold a GPU although every client has been without a worker since the instant. */
+  List<Lease> unusedSince(Instant instant) {
+    return all(
+        """
+        SELECT * FROM leases WHERE state = 'ACTIVE' AND NOT EXISTS (
+          SELECT 1 FROM clients
+          WHERE lease_id = leases.id AND live_part IS NOT NULL
+            AND (clients.state <> 'DETACHED' OR detached_at > ?))
+        """,
+        timestamp(instant));
+  }
+
+  boolean isLeaving(String id, Instant now) {
+    return one("SELECT * FROM leases WHERE id = ? AND leaving_until > ?", id, timestamp(now))
+        .isPresent();
+  }
+
   long countLive() {
     return database
-        .sql("SELECT COUNT(*) FROM leases WHERE state = 'ACTIVE'")
+        .sql("SELECT COUNT(*) FROM leases WHERE state IN ('ACTIVE', 'SUSPENDED')")
         .query(Long.class)
         .single();
   }
@@ -53,19 +95,72 @@ public final class LeaseStore {
         .sql(
             """
             INSERT INTO leases (id, tenant_id, name, live_name, state, node_id, gpu_uuid,
-              live_gpu_uuid, created_at)
-            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
+              live_gpu_uuid, created_at, gpu_name, driver_branch)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
             """)
         .params(lease.id(), lease.tenant(), lease.name(), lease.name(), lease.state().name())
         .params(lease.nodeId(), lease.gpuUuid(), lease.gpuUuid(), timestamp(lease.createdAt()))
+        .params(lease.model().name(), lease.model().driverBranch())
+        .update();
+  }
+
+  /** Gives a locked lease this GPU. Throws {@code DuplicateKeyException} if another has it. */
+  Lease settle(Lease lease, OfferedGpu place) {
+    require(lease, LeaseState.ACTIVE);
+    String uuid = place.gpu().getUuid();
+    database
+        .sql(
+            """
+            UPDATE leases SET state = 'ACTIVE', node_id = ?, gpu_uuid = ?, live_gpu_uuid = ?,
+              leaving_until = NULL, waiting_until = NULL
+            WHERE id = ?
+            """)
+        .params(place.node().id(), uuid, uuid, lease.id())
+        .update();
+    return find(lease.id()).orElseThrow();
+  }
+
+  /** Frees a locked lease's GPU. */
+  void suspend(Lease lease) {
+    require(lease, LeaseState.SUSPENDED);
+    database
+        .sql(
+            "UPDATE leases SET state = 'SUSPENDED', live_gpu_uuid = NULL, leaving_until = NULL WHERE id = ?")
+        .param(lease.id())
+        .update();
+  }
+
+  /** Has no effect if the lease has left the GPU that it had when it was read. */
+  void leaveUntil(Lease lease, Instant until) {
+    database
+        .sql(
+            "UPDATE leases SET leaving_until = ? WHERE id = ? AND node_id = ? AND live_gpu_uuid = ?")
+        .params(timestamp(until), lease.id(), lease.nodeId(), lease.gpuUuid())
+        .update();
+  }
+
+  void waitUntil(String id, Instant until) {
+    database
+        .sql("UPDATE leases SET waiting_until = ? WHERE id = ?")
+        .params(timestamp(until), id)
+        .update();
+  }
+
+  void count(String id, LeaseCounts more) {
+    database
+        .sql(
+            """
+            UPDATE leases SET checkpoints = checkpoints + ?, failovers = failovers + ?,
+              replay_differences = replay_differences + ?
+            WHERE id = ?
+            """)
+        .params(more.checkpoints(), more.failovers(), more.replayDifferences(), id)
         .update();
   }
 
   /** Ends a locked lease, which frees its GPU and its name. */
   void end(Lease lease, Instant now) {
-    if (!lease.state().canBecome(LeaseState.ENDED)) {
-      throw new IllegalStateException("lease " + lease.id() + " cannot end from " + lease.state());
-    }
+    require(lease, LeaseState.ENDED);
     database
         .sql(
             """
@@ -76,9 +171,27 @@ public final class LeaseStore {
         .update();
   }
 
-  /** Forgets leases that ended before the instant, and their clients. */
+  /** Forgets leases that ended before the instant, and their clients, once no journal is left. */
   void prune(Instant before) {
-    database.sql("DELETE FROM leases WHERE ended_at < ?").param(timestamp(before)).update();
+    database
+        .sql(
+            """
+            DELETE FROM leases WHERE ended_at < ?
+              AND NOT EXISTS (SELECT 1 FROM clients WHERE lease_id = leases.id AND journaled)
+            """)
+        .param(timestamp(before))
+        .update();
+  }
+
+  private static void require(Lease lease, LeaseState next) {
+    if (!lease.state().canBecome(next)) {
+      throw new IllegalStateException(
+          lease.id() + " cannot become " + next + " from " + lease.state());
+    }
+  }
+
+  private List<Lease> all(String query, Object... values) {
+    return database.sql(query).params(values).query((row, _) -> lease(row)).list();
   }
 
   private Optional<Lease> one(String query, Object... values) {
@@ -93,6 +206,7 @@ public final class LeaseStore {
         LeaseState.valueOf(row.getString("state")),
         row.getString("node_id"),
         row.getString("gpu_uuid"),
+        new GpuModel(row.getString("gpu_name"), row.getString("driver_branch")),
         row.getObject("created_at", OffsetDateTime.class).toInstant());
   }
 }

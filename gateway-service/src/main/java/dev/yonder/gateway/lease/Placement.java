@@ -3,14 +3,11 @@ package dev.yonder.gateway.lease;
 import dev.yonder.gateway.lease.Reservations.Blocked;
 import dev.yonder.gateway.lease.Reservations.Reserved;
 import dev.yonder.gateway.node.Node;
-import dev.yonder.gateway.node.NodeCaller;
 import dev.yonder.gateway.node.NodeUnreachableException;
 import dev.yonder.gateway.node.OfferedGpu;
 import dev.yonder.protocol.handshake.PeerText;
 import dev.yonder.protocol.handshake.RefusalCode;
 import dev.yonder.protocol.handshake.RefusedException;
-import dev.yonder.protocol.service.Secrets;
-import dev.yonder.protocol.v1.AdmitRequest;
 import dev.yonder.protocol.v1.Gpu;
 import java.time.Duration;
 import java.time.Instant;
@@ -34,42 +31,33 @@ public final class Placement {
   private static final Logger log = LoggerFactory.getLogger(Placement.class);
 
   private final Reservations reservations;
-  private final Leases leases;
-  private final ClientStore clients;
-  private final NodeCaller caller;
+  private final Admissions admissions;
   private final InstantSource clock;
   private final Sleeper sleeper;
 
   public Placement(
-      Reservations reservations,
-      Leases leases,
-      ClientStore clients,
-      NodeCaller caller,
-      InstantSource clock,
-      Sleeper sleeper) {
+      Reservations reservations, Admissions admissions, InstantSource clock, Sleeper sleeper) {
     this.reservations = reservations;
-    this.leases = leases;
-    this.clients = clients;
-    this.caller = caller;
+    this.admissions = admissions;
     this.clock = clock;
     this.sleeper = sleeper;
   }
 
   /** Joins the tenant's live lease of that name, or begins one on a free GPU. */
-  public Grant place(String tenant, String name, ClientProcess process)
+  public Grant place(String tenant, String name, ClientProcess process, ClientOptions options)
       throws RefusedException, InterruptedException {
     Instant start = clock.instant();
     Instant deadline = start.plus(TIMEOUT);
     Map<String, String> failureByNode = new LinkedHashMap<>();
     while (true) {
-      switch (reservations.reserve(tenant, name, process, failureByNode.keySet())) {
+      switch (reservations.reserve(tenant, name, process, options, failureByNode.keySet())) {
         case Reserved reserved -> {
           try {
             return admit(reserved, deadline);
           } catch (NodeUnreachableException e) {
             String reason = String.valueOf(e.getMessage());
             log.warn("{}", reason);
-            leases.end(reserved.grant().client(), "its node did not answer");
+
             failureByNode.put(reserved.grant().client().nodeId(), reason);
           }
           if (!clock.instant().isBefore(deadline)) {
@@ -97,20 +85,8 @@ public final class Placement {
       throws NodeUnreachableException, RefusedException {
     Grant grant = reserved.grant();
     Node node = grant.place().node();
-    AdmitRequest request =
-        AdmitRequest.newBuilder()
-            .setNode(node.identity())
-            .setClient(grant.client().id())
-            .setGpuUuid(grant.lease().gpuUuid())
-            .setTicketHash(Secrets.hash(grant.ticket()))
-            .setEpoch(grant.client().epoch())
-            .build();
     Duration left = Duration.between(clock.instant(), deadline);
-    long admission =
-        caller.admit(node, request, left.compareTo(ADMIT_TIMEOUT) < 0 ? left : ADMIT_TIMEOUT);
-    if (!clients.admit(grant.client().id(), admission)) {
-      throw new RefusedException(RefusalCode.UNAVAILABLE, "node " + node.id() + " has just gone");
-    }
+    admissions.admit(grant, left.compareTo(ADMIT_TIMEOUT) < 0 ? left : ADMIT_TIMEOUT);
     if (reserved.newLease()) {
       Lease lease = grant.lease();
       log.info("lease {} {} began on node {}", lease.id(), PeerText.quote(lease.name()), node.id());

@@ -1,11 +1,13 @@
 package dev.yonder.gateway.liveness;
 
+import dev.yonder.gateway.lease.Moves;
 import dev.yonder.protocol.v1.DeregisterResponse;
 import dev.yonder.protocol.v1.NodeIdentity;
 import dev.yonder.protocol.v1.NodeOrders;
 import dev.yonder.protocol.v1.NodeRegistryGrpc;
 import dev.yonder.protocol.v1.NodeReport;
 import dev.yonder.protocol.v1.RegisterRequest;
+import dev.yonder.protocol.v1.RetireResponse;
 import io.grpc.StatusException;
 import io.grpc.stub.StreamObserver;
 import org.springframework.grpc.server.service.GrpcService;
@@ -14,8 +16,10 @@ import org.springframework.grpc.server.service.GrpcService;
 @GrpcService(interceptorNames = "nodeTokenCheck")
 public final class NodeRegistryService extends NodeRegistryGrpc.NodeRegistryImplBase {
   private final NodeTracker tracker;
+  private final Moves moves;
 
-  NodeRegistryService(NodeTracker tracker) {
+  NodeRegistryService(NodeTracker tracker, Moves moves) {
+    this.moves = moves;
     this.tracker = tracker;
   }
 
@@ -37,6 +41,13 @@ public final class NodeRegistryService extends NodeRegistryGrpc.NodeRegistryImpl
     } catch (StatusException e) {
       response.onError(e);
     }
+  }
+
+  @Override
+  public void retire(NodeIdentity request, StreamObserver<RetireResponse> response) {
+    moves.retire(request);
+    response.onNext(RetireResponse.getDefaultInstance());
+    response.onCompleted();
   }
 
   @Override

@@ -37,7 +37,8 @@ final class Registrations {
         request.getPid(),
         name("the host", request.getHost()),
         port(request.getDataPort()),
-        port(request.getGrpcPort()));
+        port(request.getGrpcPort()),
+        false);
   }
 
   private static String name(String what, String value) throws StatusException {

@@ -14,11 +14,15 @@ import java.util.concurrent.TimeUnit;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Gives up on silent nodes, ends their leases, and forgets what is long past. On one thread. */
+/**
+ * Gives up on silent nodes, ends the clients that have not come back, and forgets what is long
+ * past. On one thread.
+ */
 public final class Sweeper implements AutoCloseable {
-  public static final Duration INTERVAL = Duration.ofSeconds(2);
+  public static final Duration INTERVAL = Duration.ofMillis(500);
 
   private static final Logger log = LoggerFactory.getLogger(Sweeper.class);
+  private static final Duration LONGEST_GAP = Duration.ofSeconds(4);
   private static final Duration HISTORY = Duration.ofDays(7);
   private static final Duration PRUNE_INTERVAL = Duration.ofHours(1);
 
@@ -50,7 +54,7 @@ public final class Sweeper implements AutoCloseable {
   public void sweep() {
     Instant now = clock.instant();
     // Silence means nothing while the gateway itself was down or paused and could not have heard.
-    if (now.isAfter(lastSweep.plus(INTERVAL.multipliedBy(2)))) {
+    if (now.isAfter(lastSweep.plus(LONGEST_GAP))) {
       listeningSince = now;
     }
     Instant cutoff = now.minus(nodeTimeout);
@@ -62,6 +66,9 @@ public final class Sweeper implements AutoCloseable {
       }
     }
     leases.endAbandoned();
+    if (listeningSince.isBefore(now.minus(Leases.RECONNECT_LIMIT))) {
+      leases.expire();
+    }
     if (now.isAfter(nextPrune)) {
       leases.prune(HISTORY);
       nodes.prune(now.minus(HISTORY));

@@ -2,14 +2,18 @@ package dev.yonder.gateway.node;
 
 import dev.yonder.protocol.service.BearerTokens;
 import dev.yonder.protocol.v1.AdmitRequest;
+import dev.yonder.protocol.v1.ClientEpoch;
 import dev.yonder.protocol.v1.NodeControlGrpc;
 import dev.yonder.protocol.v1.NodeControlGrpc.NodeControlBlockingStub;
+import dev.yonder.protocol.v1.WorkerRequest;
+import dev.yonder.protocol.v1.WorkerResponse;
 import io.grpc.ClientInterceptor;
 import io.grpc.ManagedChannel;
 import io.grpc.Status;
 import io.grpc.StatusRuntimeException;
 import java.time.Duration;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import org.springframework.grpc.client.GrpcChannelFactory;
@@ -36,6 +40,32 @@ public final class GrpcNodeCaller implements NodeCaller {
   public long admit(Node node, AdmitRequest request, Duration timeout)
       throws NodeUnreachableException {
     return call(node, timeout, stub -> stub.admit(request)).getAdmission();
+  }
+
+  @Override
+  public void evict(Node node, ClientEpoch client, Duration timeout)
+      throws NodeUnreachableException {
+    var _ = call(node, timeout, stub -> stub.evict(request(node, client)));
+  }
+
+  @Override
+  public Optional<String> checkpoint(Node node, ClientEpoch client, Duration timeout)
+      throws NodeUnreachableException {
+    return failure(call(node, timeout, stub -> stub.checkpoint(request(node, client))));
+  }
+
+  @Override
+  public Optional<String> leave(Node node, ClientEpoch client, Duration timeout)
+      throws NodeUnreachableException {
+    return failure(call(node, timeout, stub -> stub.leave(request(node, client))));
+  }
+
+  private static WorkerRequest request(Node node, ClientEpoch client) {
+    return WorkerRequest.newBuilder().setNode(node.identity()).setClient(client).build();
+  }
+
+  private static Optional<String> failure(WorkerResponse response) {
+    return Optional.of(response.getFailure()).filter(failure -> !failure.isEmpty());
   }
 
   private <T> T call(Node node, Duration timeout, Function<NodeControlBlockingStub, T> call)

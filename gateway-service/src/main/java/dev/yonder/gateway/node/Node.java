@@ -10,7 +10,13 @@ public record Node(
     long pid,
     String host,
     int dataPort,
-    int grpcPort) {
+    int grpcPort,
+    boolean draining) {
+
+  /** Whether it may be given a lease that it does not have. */
+  public boolean takesLeases() {
+    return state == NodeState.READY && !draining;
+  }
 
   public NodeIdentity identity() {
     return NodeIdentity.newBuilder().setId(id).setIncarnation(incarnation).build();

@@ -19,19 +19,27 @@ public final class NodeStore {
     this.database = database;
   }
 
-  /** Stores the node and its GPUs, in place of any with the same id. */
+  /**
+   * Stores the node and its GPUs, in place of any with the same id. A drain lasts as long as the
+   * process.
+   */
   public void save(Node node, List<Gpu> gpus, Instant now) {
     database.atomically(
         () -> {
+          boolean draining =
+              find(node.id())
+                  .filter(old -> old.draining() && old.identity().equals(node.identity()))
+                  .isPresent();
           database.sql("DELETE FROM nodes WHERE id = ?").param(node.id()).update();
           database
               .sql(
                   """
-                  INSERT INTO nodes (id, incarnation, state, pid, host, data_port, grpc_port, heard_at)
-                  VALUES (?, ?, ?, ?, ?, ?, ?, ?)
+                  INSERT INTO nodes (id, incarnation, state, pid, host, data_port, grpc_port, draining,
+                    heard_at)
+                  VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
                   """)
               .params(node.id(), node.incarnation(), node.state().name(), node.pid())
-              .params(node.host(), node.dataPort(), node.grpcPort(), timestamp(now))
+              .params(node.host(), node.dataPort(), node.grpcPort(), draining, timestamp(now))
               .update();
           for (int ordinal = 0; ordinal < gpus.size(); ordinal++) {
             insert(node.id(), ordinal, gpus.get(ordinal));
@@ -57,6 +65,16 @@ public final class NodeStore {
     return database
             .sql("UPDATE nodes SET state = ? WHERE id = ? AND incarnation = ? AND state = ?")
             .params(next.name(), node.id(), node.incarnation(), node.state().name())
+            .update()
+        == 1;
+  }
+
+  /** False unless this very process is registered and ready. */
+  public boolean setDraining(NodeIdentity node, boolean draining) {
+    return database
+            .sql(
+                "UPDATE nodes SET draining = ? WHERE id = ? AND incarnation = ? AND state = 'READY'")
+            .params(draining, node.getId(), node.getIncarnation())
             .update()
         == 1;
   }
@@ -114,12 +132,13 @@ public final class NodeStore {
         .sql(
             """
             INSERT INTO gpus (node_id, uuid, ordinal, name, memory_bytes, major, minor,
-              multiprocessors, simulated, cuda_version, driver_version)
-            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+              multiprocessors, simulated, cuda_version, driver_version, pcie_generation, pcie_width)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
             """)
         .params(nodeId, gpu.getUuid(), ordinal, gpu.getName(), gpu.getMemoryBytes())
         .params(gpu.getMajor(), gpu.getMinor(), gpu.getMultiprocessors(), gpu.getSimulated())
         .params(gpu.getCudaVersion(), gpu.getDriverVersion())
+        .params(gpu.getPcieGeneration(), gpu.getPcieWidth())
         .update();
   }
 
@@ -131,7 +150,8 @@ public final class NodeStore {
         row.getLong("pid"),
         row.getString("host"),
         row.getInt("data_port"),
-        row.getInt("grpc_port"));
+        row.getInt("grpc_port"),
+        row.getBoolean("draining"));
   }
 
   private static Gpu gpu(ResultSet row) throws SQLException {
@@ -145,6 +165,8 @@ public final class NodeStore {
         .setSimulated(row.getBoolean("simulated"))
         .setCudaVersion(row.getInt("cuda_version"))
         .setDriverVersion(row.getString("driver_version"))
+        .setPcieGeneration(row.getInt("pcie_generation"))
+        .setPcieWidth(row.getInt("pcie_width"))
         .build();
   }
 }

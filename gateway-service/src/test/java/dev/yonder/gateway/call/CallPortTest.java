@@ -61,6 +61,19 @@ class CallPortTest {
   }
 
   @Test
+  void aRecoveredClientKeepsItsDeviceEvenWithNoLeaseName() throws IOException {
+    Message placed = ask(request("hello").with("lease", ""));
+    Message recover = request("recover").with("client", placed.text("client")).with("epoch", 1);
+
+    assertThat(ask(recover).entries())
+        .containsEntry("epoch", "2")
+        .containsEntry("journal", "1")
+        .containsEntry("device.uuid", placed.text("device.uuid"));
+    cluster.unreachable.add("n1");
+    assertThat(ask(recover).type()).isEqualTo("waiting");
+  }
+
+  @Test
   void inspectFindsNoDeviceWithoutAReadyNode() throws IOException {
     cluster.tracker.deregister(cluster.nodes.find("n1").orElseThrow().identity());
     assertThat(ask(request("inspect")).number("devices")).isZero();
@@ -80,7 +93,7 @@ class CallPortTest {
     "option.transport, pigeon, bad-request, pigeon",
     "option.memory, 10G, unsupported, YONDER_MEMORY",
     "option.wait, 1m, unsupported, --wait",
-    "option.strict-replay, 1, unsupported, YONDER_STRICT_REPLAY",
+    "option.standby, 1, unsupported, YONDER_STANDBY",
     "option.novel, 1, unsupported, novel",
   })
   void aBadHelloIsRefusedByNameAndTakesNoGpu(String key, String value, String code, String reason)
@@ -167,7 +180,8 @@ class CallPortTest {
     var meters = new SimpleMeterRegistry();
     CallPort opened = CallPort.open(new InetSocketAddress(LOOPBACK, 0), handshakeTimeout, meters);
     opened.serve(
-        new CallRequests(tokens, cluster.placement, 11, 12), new Relay(cluster.leases, meters));
+        new CallRequests(tokens, cluster.placement, cluster.recovery, 11, 12),
+        new Relay(cluster.leases, meters));
     return opened;
   }
 

@@ -44,7 +44,8 @@ class PlacementTest {
     cluster.addNode("n2");
     cluster.database.sql("INSERT INTO tenants (id) VALUES ('other')").update();
     Grant ours = cluster.place("job");
-    Grant theirs = cluster.placement.place("other", "job", ours.client().process());
+    Grant theirs =
+        cluster.placement.place("other", "job", ours.client().process(), TestCluster.NO_JOURNAL);
     assertThat(theirs.lease().nodeId()).isNotEqualTo(ours.lease().nodeId());
     assertThat(cluster.leaseStore.live("other")).containsExactly(theirs.lease());
   }
@@ -103,7 +104,15 @@ class PlacementTest {
     cluster.addNode("n1");
     Lease held = cluster.place("a").lease();
     Lease rival =
-        new Lease("x", TENANT, "b", held.state(), held.nodeId(), held.gpuUuid(), held.createdAt());
+        new Lease(
+            "x",
+            TENANT,
+            "b",
+            held.state(),
+            held.nodeId(),
+            held.gpuUuid(),
+            held.model(),
+            held.createdAt());
     assertThatThrownBy(() -> cluster.leaseStore.insert(rival))
         .isInstanceOf(DuplicateKeyException.class);
   }
@@ -147,12 +156,12 @@ class PlacementTest {
     Placement placement =
         new Placement(
             cluster.reservations,
-            cluster.leases,
-            cluster.clients,
-            cluster,
+            cluster.admitter,
             () -> now[0],
             pause -> now[0] = now[0].plus(pause));
-    return () -> placement.place(TENANT, name, new ClientProcess(1, "host", "program"));
+    return () ->
+        placement.place(
+            TENANT, name, new ClientProcess(1, "host", "program"), TestCluster.NO_JOURNAL);
   }
 
   private void assertRefused(String name, RefusalCode code, String reason) {

@@ -7,6 +7,7 @@ import dev.yonder.gateway.TestCluster;
 import dev.yonder.gateway.lease.Client;
 import dev.yonder.gateway.lease.Grant;
 import dev.yonder.gateway.node.NodeState;
+import dev.yonder.protocol.v1.ClientEpoch;
 import dev.yonder.protocol.v1.NodeIdentity;
 import dev.yonder.protocol.v1.NodeReport;
 import io.grpc.StatusException;
@@ -65,7 +66,9 @@ class LivenessTest {
     NodeReport report = cluster.report(node, grant);
     assertThatThrownBy(() -> tracker.heartbeat(report)).hasMessageStartingWith("NOT_FOUND");
     var orders = tracker.register(TestCluster.offer("n1", "first").setReport(report).build());
-    assertThat(orders.getDropClientsList()).containsExactly(grant.client().id());
+    assertThat(orders.getDropClientsList())
+        .extracting(ClientEpoch::getId)
+        .containsExactly(grant.client().id());
     assertThat(state()).isEqualTo(NodeState.READY);
   }
 

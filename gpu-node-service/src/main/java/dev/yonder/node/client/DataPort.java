@@ -29,17 +29,21 @@ public final class DataPort implements AutoCloseable {
 
   private final ClientListener listener;
   private final ClientTable clients;
+  private final long checkpointSeconds;
   private final MeterRegistry meters;
   private final Semaphore handshakes = new Semaphore(MAX_HANDSHAKES);
 
-  private DataPort(ClientListener listener, ClientTable clients, MeterRegistry meters) {
+  private DataPort(
+      ClientListener listener, ClientTable clients, long checkpointSeconds, MeterRegistry meters) {
     this.listener = listener;
+    this.checkpointSeconds = checkpointSeconds;
     this.clients = clients;
     this.meters = meters;
   }
 
-  public static DataPort serve(ClientListener listener, ClientTable clients, MeterRegistry meters) {
-    DataPort port = new DataPort(listener, clients, meters);
+  public static DataPort serve(
+      ClientListener listener, ClientTable clients, long checkpointSeconds, MeterRegistry meters) {
+    DataPort port = new DataPort(listener, clients, checkpointSeconds, meters);
     Thread.ofPlatform().daemon().name("data-port").start(port::acceptAll);
     return port;
   }
@@ -101,10 +105,11 @@ public final class DataPort implements AutoCloseable {
     }
     long protocol = request.number("protocol");
     ProtocolVersion.agree(protocol, protocol);
-    Worker worker =
+    ClientTable.Claim claim =
         clients.claim(request.text("ticket"), request.number("lane"), request.number("epoch"));
+    Worker worker = claim.worker();
     try {
-      worker.hand(request, connection);
+      worker.hand(AttachKeys.set(request, claim.admission(), checkpointSeconds), connection);
     } catch (IOException e) {
       worker.stop();
       throw new RefusedException(

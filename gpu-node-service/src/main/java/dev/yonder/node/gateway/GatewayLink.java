@@ -2,6 +2,8 @@ package dev.yonder.node.gateway;
 
 import dev.yonder.node.client.ClientTable;
 import dev.yonder.protocol.service.Failures;
+import dev.yonder.protocol.v1.ClientEpoch;
+import dev.yonder.protocol.v1.NodeIdentity;
 import dev.yonder.protocol.v1.NodeOrders;
 import dev.yonder.protocol.v1.NodeReport;
 import dev.yonder.protocol.v1.RegisterRequest;
@@ -10,6 +12,9 @@ import io.grpc.StatusRuntimeException;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Duration;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -55,6 +60,27 @@ public final class GatewayLink implements AutoCloseable {
             .daemon()
             .name("gateway-link")
             .start(() -> run(offer, joined, dismissed));
+  }
+
+  /** Sends the journaled clients elsewhere, and waits at most so long for their workers to go. */
+  public void retire(NodeIdentity node, Duration timeout) {
+    if (timeout.isZero() || !clients.hasJournaledClients()) {
+      return;
+    }
+    log.info("draining, for at most {} s", timeout.toSeconds());
+    try {
+      registry.retire(node);
+    } catch (StatusRuntimeException e) {
+      log.debug("the gateway was not told that this node is stopping", e);
+    }
+    try {
+      clients.retire().get(timeout.toNanos(), TimeUnit.NANOSECONDS);
+    } catch (ExecutionException | TimeoutException e) {
+      log.warn(
+          "not every worker left in time; their clients must recover from the journal as it is");
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
   }
 
   /** Tells the gateway that the node has stopped, if it can be told. */
@@ -108,7 +134,10 @@ public final class GatewayLink implements AutoCloseable {
     everRegistered = true;
     failuresInARow = 0;
     lastFailure = Status.Code.OK;
-    clients.drop(orders.getDropClientsList());
+    clients.delivered(report);
+    for (ClientEpoch client : orders.getDropClientsList()) {
+      var _ = clients.drop(client);
+    }
     return HEARTBEAT_INTERVAL;
   }
 
@@ -138,7 +167,13 @@ public final class GatewayLink implements AutoCloseable {
   private void leave(RegisterRequest offer) {
     try {
       if (registered) {
-        registry.deregister(offer.getReport().getNode());
+        NodeReport last = clients.report(offer.getReport().getNode());
+        if (last.getEndedCount() > 0) {
+          // A goodbye that went unreported would leave its lease waiting for a program that has
+          // ended.
+          registry.heartbeat(last);
+        }
+        registry.deregister(last.getNode());
       }
     } catch (StatusRuntimeException e) {
       log.debug("the gateway was not told that this node has stopped", e);

@@ -39,6 +39,11 @@ public final class GrpcRegistry implements Registry {
   }
 
   @Override
+  public void retire(NodeIdentity node) {
+    var _ = stub.withDeadlineAfter(DEREGISTER_TIMEOUT).retire(node);
+  }
+
+  @Override
   public void deregister(NodeIdentity node) {
     var _ = stub.withDeadlineAfter(DEREGISTER_TIMEOUT).deregister(node);
   }

@@ -3,17 +3,26 @@ package dev.yonder.node.gateway;
 import dev.yonder.node.client.ClientTable;
 import dev.yonder.protocol.v1.AdmitRequest;
 import dev.yonder.protocol.v1.AdmitResponse;
+import dev.yonder.protocol.v1.ClientEpoch;
 import dev.yonder.protocol.v1.NodeControlGrpc;
 import dev.yonder.protocol.v1.NodeIdentity;
 import dev.yonder.protocol.v1.PingResponse;
+import dev.yonder.protocol.v1.WorkerRequest;
+import dev.yonder.protocol.v1.WorkerResponse;
 import io.grpc.Status;
 import io.grpc.stub.StreamObserver;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.springframework.grpc.server.service.GrpcService;
 
 /** Answers the gateway's calls. Thread-safe. */
 @GrpcService
 public final class NodeControlService extends NodeControlGrpc.NodeControlImplBase {
+  /** Well within the second that the gateway gives a node to answer. */
+  private static final long EXIT_PATIENCE_MS = 500;
+
   private final NodeIdentity identity;
   private final ClientTable clients;
 
@@ -24,7 +33,10 @@ public final class NodeControlService extends NodeControlGrpc.NodeControlImplBas
 
   @Override
   public void ping(NodeIdentity request, StreamObserver<PingResponse> response) {
-    answer(request, response, PingResponse::getDefaultInstance);
+    answer(
+        request,
+        response,
+        () -> CompletableFuture.completedFuture(PingResponse.getDefaultInstance()));
   }
 
   @Override
@@ -32,10 +44,49 @@ public final class NodeControlService extends NodeControlGrpc.NodeControlImplBas
     answer(
         request.getNode(),
         response,
-        () -> AdmitResponse.newBuilder().setAdmission(clients.admit(request)).build());
+        () ->
+            CompletableFuture.completedFuture(
+                AdmitResponse.newBuilder().setAdmission(clients.admit(request)).build()));
   }
 
-  private <T> void answer(NodeIdentity addressee, StreamObserver<T> response, Supplier<T> work) {
+  @Override
+  public void evict(WorkerRequest request, StreamObserver<WorkerResponse> response) {
+    answerFor(
+        request,
+        response,
+        client ->
+            clients
+                .drop(client)
+                .thenApply(_ -> "")
+                .completeOnTimeout("", EXIT_PATIENCE_MS, TimeUnit.MILLISECONDS));
+  }
+
+  @Override
+  public void checkpoint(WorkerRequest request, StreamObserver<WorkerResponse> response) {
+    answerFor(request, response, clients::checkpoint);
+  }
+
+  @Override
+  public void leave(WorkerRequest request, StreamObserver<WorkerResponse> response) {
+    answerFor(request, response, clients::leave);
+  }
+
+  private void answerFor(
+      WorkerRequest request,
+      StreamObserver<WorkerResponse> response,
+      Function<ClientEpoch, CompletableFuture<String>> work) {
+    // Asynchronously, since the answers are settled under the table's lock.
+    answer(
+        request.getNode(),
+        response,
+        () ->
+            work.apply(request.getClient())
+                .thenApplyAsync(
+                    failure -> WorkerResponse.newBuilder().setFailure(failure).build()));
+  }
+
+  private <T> void answer(
+      NodeIdentity addressee, StreamObserver<T> response, Supplier<CompletableFuture<T>> work) {
     if (!addressee.equals(identity)) {
       response.onError(
           Status.FAILED_PRECONDITION
@@ -45,8 +96,13 @@ public final class NodeControlService extends NodeControlGrpc.NodeControlImplBas
       return;
     }
     try {
-      response.onNext(work.get());
-      response.onCompleted();
+      var _ =
+          work.get()
+              .thenAccept(
+                  result -> {
+                    response.onNext(result);
+                    response.onCompleted();
+                  });
     } catch (IllegalArgumentException e) {
       response.onError(Status.INVALID_ARGUMENT.withDescription(e.getMessage()).asException());
     }

@@ -15,5 +15,7 @@ public interface Registry {
 
   NodeOrders heartbeat(NodeReport report);
 
+  void retire(NodeIdentity node);
+
   void deregister(NodeIdentity node);
 }

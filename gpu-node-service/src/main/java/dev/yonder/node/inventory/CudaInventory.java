@@ -89,8 +89,12 @@ public final class CudaInventory {
     CUuuid uuid = new CUuuid();
     JCudaDriver.cuDeviceGetUuid(uuid, device);
     ByteBuffer uuidBytes = ByteBuffer.wrap(uuid.bytes);
+    String uuidText = "GPU-" + new UUID(uuidBytes.getLong(), uuidBytes.getLong());
+    PcieLink link = PcieLink.of(uuidText);
     return Gpu.newBuilder()
-        .setUuid("GPU-" + new UUID(uuidBytes.getLong(), uuidBytes.getLong()))
+        .setUuid(uuidText)
+        .setPcieGeneration(link.generation())
+        .setPcieWidth(link.width())
         .setName(new String(name, UTF_8).split("\0", 2)[0])
         .setMemoryBytes(memoryBytes[0])
         .setMajor(attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR))

@@ -10,8 +10,11 @@ import dev.yonder.protocol.control.ClientConnection;
 import dev.yonder.protocol.handshake.Message;
 import dev.yonder.protocol.service.Secrets;
 import dev.yonder.protocol.v1.AdmitRequest;
+import dev.yonder.protocol.v1.ClientEpoch;
 import dev.yonder.protocol.v1.ClientReport;
+import dev.yonder.protocol.v1.Ending;
 import dev.yonder.protocol.v1.NodeIdentity;
+import dev.yonder.protocol.v1.NodeReport;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.io.IOException;
 import java.time.Duration;
@@ -22,6 +25,7 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.function.Consumer;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -47,8 +51,8 @@ class ClientTableTest {
   @Test
   void bothLanesGoToOneWorkerWhoseExitEndsTheClient() throws Exception {
     worker.ready.complete(null);
-    assertThat(table.claim("ticket-a", 0, 1)).isSameAs(worker);
-    assertThat(table.claim("ticket-a", 1, 1)).isSameAs(worker);
+    assertThat(table.claim("ticket-a", 0, 1).worker()).isSameAs(worker);
+    assertThat(table.claim("ticket-a", 1, 1).worker()).isSameAs(worker);
     timeouts.forEach(Runnable::run);
     assertThat(worker.stopped).isFalse();
     assertThat(reported()).singleElement().returns(77L, ClientReport::getWorkerPid);
@@ -102,7 +106,7 @@ class ClientTableTest {
     var claim = new FutureTask<>(() -> table.claim("ticket-a", 0, 1));
     Thread.ofPlatform().start(claim);
     launched.take();
-    table.drop(List.of("a"));
+    table.drop(epoch(1));
     worker.ready.complete(null);
 
     assertThatThrownBy(claim::get).hasMessageContaining("the lease ended");
@@ -114,6 +118,93 @@ class ClientTableTest {
     assertThatThrownBy(() -> table.admit(admission("b", "other"))).hasMessageContaining("'other'");
     assertThat(table.admit(admission("b", "gpu"))).isEqualTo(2);
     assertThat(table.report(NodeIdentity.getDefaultInstance()).getAdmissions()).isEqualTo(2);
+  }
+
+  @Test
+  void aJournaledClientsEndingAndCountsAreReportedUntilTheyAreHeard() throws Exception {
+    runJournaled();
+    worker.listener.accept(Message.of("protection").with("protected", 0).with("reason", "full"));
+    worker.listener.accept(Message.of("diverged"));
+    worker.listener.accept(Message.of("goodbye"));
+    worker.listener.accept(Message.of("disconnected"));
+    worker.exit.complete(null);
+
+    NodeReport report = table.report(NodeIdentity.getDefaultInstance());
+    assertThat(report.getEndedList())
+        .singleElement()
+        .returns(Ending.ENDING_GOODBYE, ClientReport::getEnding)
+        .returns("full", ClientReport::getUnprotectedReason)
+        .returns(1L, ClientReport::getReplayDifferences);
+    table.delivered(report);
+    assertThat(table.report(NodeIdentity.getDefaultInstance()).getEndedList()).isEmpty();
+  }
+
+  @Test
+  void aNewEpochKillsTheOldWorkerAndIsSparedByALateDropOfThat() throws Exception {
+    runJournaled();
+
+    table.admit(journaled(3));
+    table.drop(epoch(2));
+
+    assertThat(worker.killed).isTrue();
+    worker.exit.complete(null);
+    assertThat(reported()).extracting(ClientReport::getEpoch).containsExactly(3L);
+  }
+
+  @Test
+  void ordersAreAnsweredByTheWorkerOrItsExit() throws Exception {
+    runJournaled();
+    var taken = table.checkpoint(epoch(2));
+    var refused = table.leave(epoch(2));
+    worker.listener.accept(Message.of("checkpointed"));
+    worker.listener.accept(Message.of("leave-failed").with("reason", "full"));
+    var cutShort = table.checkpoint(epoch(2));
+    var retired = table.retire();
+    assertThat(retired).isNotDone();
+    worker.exit.complete(null);
+
+    assertThat(worker.orders).containsExactly("checkpoint", "leave", "checkpoint", "leave");
+    assertThat(taken).isCompletedWithValue("");
+    assertThat(refused).isCompletedWithValue("full");
+    assertThat(cutShort).isCompletedWithValue("its worker exited first");
+    assertThat(retired).isCompleted();
+    assertThatThrownBy(() -> table.admit(journaled(3))).hasMessageContaining("stopping");
+  }
+
+  @Test
+  void theNodesAttachKeysReplaceTheClients() {
+    Message given =
+        Message.of("attach")
+            .with("client", "b")
+            .with("journal.key", "mine")
+            .with("strict-replay", 1)
+            .with("other", 5);
+
+    assertThat(AttachKeys.set(given, admission("a", "gpu"), 60).entries())
+        .containsEntry("client", "a")
+        .containsEntry("strict-replay", "0")
+        .containsEntry("checkpoint.seconds", "60")
+        .containsEntry("other", "5")
+        .doesNotContainKey("journal.key");
+    assertThat(AttachKeys.set(given, journaled(2), 60).entries())
+        .containsEntry("journal.key", "key")
+        .containsEntry("journal.target", "journal:1");
+  }
+
+  private void runJournaled() throws Exception {
+    worker.ready.complete(null);
+    table.admit(journaled(2));
+    table.claim("epoch-2", 0, 2);
+    table.claim("epoch-2", 1, 2);
+  }
+
+  private static AdmitRequest journaled(long epoch) {
+    return admission("a", "gpu").toBuilder()
+        .setEpoch(epoch)
+        .setTicketHash(Secrets.hash("epoch-" + epoch))
+        .setJournalTarget("journal:1")
+        .setJournalKey("key")
+        .build();
   }
 
   private List<ClientReport> reported() {
@@ -129,6 +220,10 @@ class ClientTableTest {
         .build();
   }
 
+  private static ClientEpoch epoch(long epoch) {
+    return ClientEpoch.newBuilder().setId("a").setEpoch(epoch).build();
+  }
+
   private Worker launch() {
     FakeWorker next = new FakeWorker();
     launched.add(next);
@@ -139,6 +234,24 @@ class ClientTableTest {
     final CompletableFuture<Void> ready = new CompletableFuture<>();
     final CompletableFuture<Void> exit = new CompletableFuture<>();
     volatile boolean stopped;
+    volatile boolean killed;
+    volatile Consumer<Message> listener = _ -> {};
+    final List<String> orders = new ArrayList<>();
+
+    @Override
+    public void kill() {
+      killed = true;
+    }
+
+    @Override
+    public void tell(Message order) {
+      orders.add(order.type());
+    }
+
+    @Override
+    public void onMessage(Consumer<Message> next) {
+      listener = next;
+    }
 
     @Override
     public long pid() {

@@ -7,6 +7,7 @@ import dev.yonder.mps.pool.Timers;
 import dev.yonder.mps.pool.WorkerPool;
 import dev.yonder.node.client.ClientTable;
 import dev.yonder.protocol.v1.AdmitRequest;
+import dev.yonder.protocol.v1.ClientEpoch;
 import dev.yonder.protocol.v1.NodeIdentity;
 import dev.yonder.protocol.v1.NodeOrders;
 import dev.yonder.protocol.v1.NodeReport;
@@ -65,7 +66,8 @@ class GatewayLinkTest {
   @Test
   void dropsTheClientsThatTheGatewayHasEnded() {
     clients.admit(AdmitRequest.newBuilder().setClient("a").build());
-    registry.orders = NodeOrders.newBuilder().addDropClients("a").build();
+    registry.orders =
+        NodeOrders.newBuilder().addDropClients(ClientEpoch.newBuilder().setId("a")).build();
     exchange(Status.OK);
     exchange(Status.OK);
     assertThat(registry.calls).containsExactly("register 1", "heartbeat 0");
@@ -104,6 +106,11 @@ class GatewayLinkTest {
     @Override
     public NodeOrders heartbeat(NodeReport report) {
       return answer("heartbeat " + report.getClientsCount());
+    }
+
+    @Override
+    public void retire(NodeIdentity node) {
+      answer("retire");
     }
 
     @Override

@@ -4,6 +4,7 @@ import dev.yonder.protocol.control.ClientConnection;
 import dev.yonder.protocol.handshake.Message;
 import java.io.IOException;
 import java.util.concurrent.CompletionStage;
+import java.util.function.Consumer;
 
 /** A worker that has been started. It serves at most one client, ever. Thread-safe. */
 public interface Worker {
@@ -20,4 +21,13 @@ public interface Worker {
 
   /** Asks the worker to exit, and kills it if it does not. Returns at once. */
   void stop();
+
+  /** Ends the worker at once, even one that is paused. */
+  void kill();
+
+  /** Sends a ready worker a message. */
+  void tell(Message order) throws IOException;
+
+  /** Sets who hears what the worker says after it is ready. All is heard before any exit action. */
+  void onMessage(Consumer<Message> listener);
 }

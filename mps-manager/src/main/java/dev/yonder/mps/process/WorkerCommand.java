@@ -11,6 +11,7 @@ public record WorkerCommand(
   private static final List<String> JVM_OPTIONS =
       List.of(
           "--enable-native-access=ALL-UNNAMED",
+          "--sun-misc-unsafe-memory-access=allow",
           "-XX:+UseSerialGC",
           "-Xms32m",
           "-Xmx512m",

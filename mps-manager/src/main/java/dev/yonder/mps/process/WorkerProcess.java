@@ -12,6 +12,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -28,6 +29,7 @@ public final class WorkerProcess implements Worker {
 
   private static final Logger log = LoggerFactory.getLogger(WorkerProcess.class);
   private static final Duration OUTPUT_TIMEOUT = Duration.ofSeconds(1);
+  private static final Duration LAST_MESSAGES_TIMEOUT = Duration.ofSeconds(3);
 
   private final Process process;
   private final ControlListener listener;
@@ -37,6 +39,7 @@ public final class WorkerProcess implements Worker {
   private final CompletableFuture<Void> exit = new CompletableFuture<>();
   private volatile @Nullable ControlChannel channel;
   private volatile boolean stopping;
+  private volatile Consumer<Message> hearer = _ -> {};
 
   private WorkerProcess(Process process, ControlListener listener, Timers timers) {
     this.process = process;
@@ -84,11 +87,23 @@ public final class WorkerProcess implements Worker {
 
   @Override
   public void hand(Message attach, ClientConnection connection) throws IOException {
-    ControlChannel open = channel;
-    if (open == null) {
-      throw new IOException("worker " + pid() + " is not ready");
-    }
-    open.send(attach, connection);
+    requireChannel().send(attach, connection);
+  }
+
+  @Override
+  public void tell(Message order) throws IOException {
+    requireChannel().send(order);
+  }
+
+  @Override
+  public void onMessage(Consumer<Message> listener) {
+    hearer = listener;
+  }
+
+  @Override
+  public void kill() {
+    stopping = true;
+    destroy();
   }
 
   @Override
@@ -96,21 +111,21 @@ public final class WorkerProcess implements Worker {
     stopping = true;
     if (!abandonStart("it was stopped")) {
       closeChannel();
-      timers.after(STOP_GRACE, this::kill);
+      timers.after(STOP_GRACE, this::destroy);
     }
   }
 
   private void watch() {
     output.start();
     Thread greeter =
-        Thread.ofPlatform().daemon().name("worker-start-" + pid()).start(this::awaitGreeting);
+        Thread.ofPlatform().daemon().name("worker-control-" + pid()).start(this::listen);
     Thread.ofPlatform().daemon().name("worker-exit-" + pid()).start(() -> awaitExit(greeter));
     timers.after(
         START_TIMEOUT,
         () -> abandonStart("it was not ready in " + START_TIMEOUT.toSeconds() + " s"));
   }
 
-  private void awaitGreeting() {
+  private void listen() {
     try {
       ControlChannel accepted;
       try (listener) {
@@ -120,16 +135,20 @@ public final class WorkerProcess implements Worker {
       ControlChannel.Received greeting = accepted.receive();
       if (greeting == null) {
         // It is on its way out, and its exit status and last words will be the reason.
-        timers.after(STOP_GRACE, this::kill);
+        timers.after(STOP_GRACE, this::destroy);
       } else if (greeting.message().type().equals("ready")) {
         ready.complete(null);
+        for (var next = accepted.receive(); next != null; next = accepted.receive()) {
+          hearer.accept(next.message());
+        }
       } else {
         Message message = greeting.message();
         abandonStart(message.find("reason").orElse("it sent " + PeerText.quote(message.type())));
       }
     } catch (IOException | MalformedMessageException e) {
-      if (process.isAlive()) {
-        abandonStart("its control channel failed: " + e.getMessage());
+      if (process.isAlive() && !abandonStart("its control channel failed: " + e.getMessage())) {
+        // Nothing more can be heard from it, so it cannot be left running.
+        timers.after(STOP_GRACE, this::destroy);
       }
     }
   }
@@ -139,7 +158,7 @@ public final class WorkerProcess implements Worker {
       int status = process.waitFor();
       listener.close();
       // What the worker said before it went is a better reason than its exit status.
-      greeter.join(OUTPUT_TIMEOUT);
+      greeter.join(LAST_MESSAGES_TIMEOUT);
       if (!ready.isDone()) {
         String words = output.lastMessage(OUTPUT_TIMEOUT).map(line -> ": " + line).orElse("");
         abandonStart("it exited with status " + status + words);
@@ -159,9 +178,17 @@ public final class WorkerProcess implements Worker {
   private boolean abandonStart(String reason) {
     boolean starting = ready.completeExceptionally(new IOException(reason));
     if (starting) {
-      kill();
+      destroy();
     }
     return starting;
+  }
+
+  private ControlChannel requireChannel() throws IOException {
+    ControlChannel open = channel;
+    if (open == null) {
+      throw new IOException("worker " + pid() + " is not ready");
+    }
+    return open;
   }
 
   private void closeChannel() {
@@ -172,7 +199,7 @@ public final class WorkerProcess implements Worker {
   }
 
   /** Through the handle, which leaves the output pipe to be read to its end. */
-  private void kill() {
+  private void destroy() {
     process.toHandle().destroyForcibly();
   }
 }

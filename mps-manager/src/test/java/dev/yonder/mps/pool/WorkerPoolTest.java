@@ -14,6 +14,7 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.function.Consumer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
@@ -128,6 +129,21 @@ class WorkerPoolTest {
     void fail(String reason) {
       ready.completeExceptionally(new IOException(reason));
       exit.complete(null);
+    }
+
+    @Override
+    public void kill() {
+      throw new AssertionError("the pool kills nothing");
+    }
+
+    @Override
+    public void tell(Message order) {
+      throw new AssertionError("the pool gives no orders");
+    }
+
+    @Override
+    public void onMessage(Consumer<Message> listener) {
+      throw new AssertionError("the pool does not listen");
     }
 
     @Override

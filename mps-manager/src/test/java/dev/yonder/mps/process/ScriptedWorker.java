@@ -16,6 +16,10 @@ public final class ScriptedWorker {
         control.send(Message.of("ready"));
         control.receive();
       }
+      case "answer" -> {
+        control.send(Message.of("ready"));
+        control.send(Message.of("heard-" + control.receive().message().type()));
+      }
       case "linger" -> {
         control.send(Message.of("ready"));
         Thread.sleep(60_000);

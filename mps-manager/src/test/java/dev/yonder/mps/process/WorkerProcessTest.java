@@ -5,9 +5,11 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.yonder.mps.ManualTimers;
 import dev.yonder.mps.pool.Worker;
+import dev.yonder.protocol.handshake.Message;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -26,6 +28,19 @@ class WorkerProcessTest {
     assertThat(ProcessHandle.of(worker.pid())).as("the start's time-out spares it").isPresent();
     worker.stop();
     assertGoes(worker);
+  }
+
+  @Test
+  void aWorkersLastMessageIsHeardBeforeItsExit() throws Exception {
+    Worker worker = start("answer");
+    worker.ready().toCompletableFuture().get();
+    List<String> heard = new CopyOnWriteArrayList<>();
+    worker.onMessage(message -> heard.add(message.type()));
+
+    worker.tell(Message.of("leave"));
+
+    assertGoes(worker);
+    assertThat(heard).containsExactly("heard-leave");
   }
 
   @Test
