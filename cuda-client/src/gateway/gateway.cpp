@@ -101,6 +101,10 @@ DeviceIdentity::DeviceIdentity(const Message& answer)
   pciDomain = pci[0];
   pciBus = pci[1];
   pciDevice = pci[2];
+  if (answer.has("device.pcie.generation")) {
+    pcieGeneration = static_cast<uint32_t>(answer.number("device.pcie.generation"));
+    pcieWidth = static_cast<uint32_t>(answer.number("device.pcie.width"));
+  }
 }
 
 std::string DeviceIdentity::uuidText() const {

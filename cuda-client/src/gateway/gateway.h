@@ -27,6 +27,9 @@ struct DeviceIdentity {
   bool simulated;
   int cudaVersion;
   std::string driverVersion;
+  // The real card's link to its node, or 0 where it is unknown.
+  uint32_t pcieGeneration = 0;
+  uint32_t pcieWidth = 0;
 };
 
 struct Placement {

@@ -22,6 +22,8 @@ class Message {
   Message& with(const std::string& key, const std::string& value);
   Message& with(const std::string& key, uint64_t value) { return with(key, std::to_string(value)); }
 
+  bool has(const std::string& key) const { return entries_.count(key) != 0; }
+
   // Both throw ConnectionError for a key that is missing or unfit.
   const std::string& text(const std::string& key) const;
   uint64_t number(const std::string& key) const;

@@ -28,4 +28,23 @@ struct PciInfo {
   char busId[32];
 };
 
+enum : uint32_t {
+  kFieldNvLinkCount = 91,
+  kFieldNvSwitchLinkCount = 147,
+};
+
+constexpr uint32_t kMigDisabled = 0;
+constexpr uint32_t kValueUnsignedInt = 1;
+
+struct FieldValue {
+  uint32_t fieldId;
+  uint32_t scopeId;
+  int64_t timestampUs;
+  int64_t latencyUs;
+  uint32_t valueType;
+  Result result;
+  uint64_t value;
+};
+static_assert(sizeof(FieldValue) == 40);
+
 }  // namespace yonder

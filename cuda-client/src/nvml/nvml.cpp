@@ -1,5 +1,6 @@
 // What frameworks ask NVML: which GPU the lease has, or would get. Asking takes none.
 #include <atomic>
+#include <chrono>
 #include <cstdio>
 
 #include "gateway/gateway.h"
@@ -68,6 +69,11 @@ Result answerText(char* target, uint32_t capacity, const std::string& text) {
 Result answerNoLink(const void* handle) {
   deviceOf(handle);
   return kNvmlNotSupported;
+}
+
+Result answerIfKnown(uint32_t* target, uint32_t value) {
+  require(target != nullptr);
+  return value == 0 ? kNvmlNotSupported : answer(target, value);
 }
 
 }  // namespace
@@ -142,6 +148,35 @@ Result nvmlDeviceGetPciInfo_v3(const void* handle, PciInfo* info) {
 Result nvmlDeviceGetCudaComputeCapability(const void* device, int32_t* major, int32_t* minor) {
   answer(major, deviceOf(device).major);
   return answer(minor, deviceOf(device).minor);
+}
+
+Result nvmlDeviceGetCurrPcieLinkGeneration(const void* device, uint32_t* generation) {
+  return answerIfKnown(generation, deviceOf(device).pcieGeneration);
+}
+
+Result nvmlDeviceGetCurrPcieLinkWidth(const void* device, uint32_t* width) {
+  return answerIfKnown(width, deviceOf(device).pcieWidth);
+}
+
+Result nvmlDeviceGetMigMode(const void* device, uint32_t* current, uint32_t* pending) {
+  deviceOf(device);
+  answer(current, kMigDisabled);
+  return answer(pending, kMigDisabled);
+}
+
+// A lease has one GPU, so it has no link to count. Each other field is refused by itself.
+Result nvmlDeviceGetFieldValues(const void* device, int32_t count, FieldValue* values) {
+  deviceOf(device);
+  require(values != nullptr && count > 0);
+  auto now = std::chrono::system_clock::now().time_since_epoch();
+  int64_t nowUs = std::chrono::duration_cast<std::chrono::microseconds>(now).count();
+  for (int32_t index = 0; index < count; index++) {
+    FieldValue& field = values[index];
+    bool isCount = field.fieldId == kFieldNvLinkCount || field.fieldId == kFieldNvSwitchLinkCount;
+    Result result = isCount ? kNvmlSuccess : kNvmlNotSupported;
+    field = {field.fieldId, field.scopeId, nowUs, 0, kValueUnsignedInt, result, 0};
+  }
+  return kNvmlSuccess;
 }
 
 Result nvmlDeviceGetNvLinkState(const void* device, uint32_t, uint32_t*) {

@@ -16,6 +16,17 @@ static void Call(const char* name, Arguments... arguments) {
   std::exit(1);
 }
 
+// nvmlFieldValue_t.
+struct Field {
+  unsigned id;
+  unsigned scope = 0;
+  long long timestamp = 0;
+  long long latency = 0;
+  int type = -1;
+  int result = -1;
+  unsigned long long value = 99;
+};
+
 int main() {
   unsigned count = 0;
   void* device = nullptr;
@@ -25,7 +36,14 @@ int main() {
   Call("nvmlDeviceGetCount_v2", &count);
   Call("nvmlDeviceGetHandleByIndex_v2", 0U, &device);
   Call("nvmlDeviceGetCudaComputeCapability", device, &major, &minor);
-  std::cout << count << " GPU, compute capability " << major << "." << minor << std::endl;
+  unsigned mig = 99;
+  unsigned pendingMig = 99;
+  Field fields[] = {{.id = 91}, {.id = 90}};  // How many NVLinks there are, and their speed.
+  Call("nvmlDeviceGetMigMode", device, &mig, &pendingMig);
+  Call("nvmlDeviceGetFieldValues", device, 2, fields);
+  std::cout << count << " GPU, compute capability " << major << "." << minor << ", MIG " << mig
+            << ", " << fields[0].value << " links, results " << fields[0].result << " "
+            << fields[1].result << std::endl;
   while (std::cin.get() != EOF) {
   }
   Call("nvmlShutdown");

@@ -50,7 +50,8 @@ class ClientLibrariesTest {
   void nvmlAnswersWithoutTakingALease() {
     SimulatedCluster cluster = SimulatedCluster.shared();
     try (Running query = cluster.program(Programs.driver("nvml_query.cpp")).start()) {
-      assertThat(query.awaitOutput("\n").output()).isEqualTo("1 GPU, compute capability 7.5\n");
+      assertThat(query.awaitOutput("\n").output())
+          .isEqualTo("1 GPU, compute capability 7.5, MIG 0, 0 links, results 0 3\n");
       assertThat(cluster.leases()).isEmpty();
       query.finish().assertSuccess();
     }
