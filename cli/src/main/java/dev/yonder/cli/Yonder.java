@@ -5,6 +5,9 @@ import dev.yonder.cli.cluster.UpCommand;
 import dev.yonder.cli.common.CommandFailure;
 import dev.yonder.cli.inspect.DoctorCommand;
 import dev.yonder.cli.inspect.StatusCommand;
+import dev.yonder.cli.move.CheckpointCommand;
+import dev.yonder.cli.move.DrainCommand;
+import dev.yonder.cli.move.MigrateCommand;
 import dev.yonder.cli.run.DemoCommand;
 import dev.yonder.cli.run.RunCommand;
 import dev.yonder.sdk.YonderException;
@@ -23,8 +26,7 @@ import picocli.CommandLine.ScopeType;
     description = "Runs unmodified CUDA programs on remote GPUs.",
     synopsisSubcommandLabel = "COMMAND")
 public final class Yonder {
-  private static final Set<String> PLANNED_COMMANDS =
-      Set.of("journal", "token", "drain", "migrate", "bench");
+  private static final Set<String> PLANNED_COMMANDS = Set.of("journal", "token", "bench");
 
   @Option(
       names = {"-h", "--help"},
@@ -49,6 +51,9 @@ public final class Yonder {
         .addSubcommand(ServiceCommand.gateway())
         .addSubcommand(ServiceCommand.node())
         .addSubcommand(new StatusCommand())
+        .addSubcommand(new MigrateCommand())
+        .addSubcommand(new DrainCommand())
+        .addSubcommand(new CheckpointCommand())
         .addSubcommand(new DoctorCommand())
         .setExpandAtFiles(false)
         .setUsageHelpWidth(100)

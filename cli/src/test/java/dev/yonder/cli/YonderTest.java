@@ -20,12 +20,14 @@ class YonderTest {
           run --exclusive -- true        | --exclusive is not supported in this release
           run --wait 1m -- true          | --wait is not supported in this release
           run --standby -- true          | --standby is not supported in this release
-          run --strict-replay -- true    | --strict-replay is not supported in this release
+          run --strict-replay --no-journal true | cannot go with --no-journal
           run --gpus 2 -- true           | --gpus 2 is not supported in this release
           run --transport rdma -- true   | --transport rdma is not supported in this release
           run --server a,b -- true       | a list of servers is not supported in this release
           journal                        | `yonder journal` is not supported in this release
-          drain node-1                   | `yonder drain` is not supported in this release
+          drain --undo                   | NODE
+          migrate                        | LEASE
+          checkpoint --server a:b job    | bad server address
           run --gpus 0 -- true           | --gpus must be at least 1, not 0
           run --transport udp -- true    | --transport must be auto or tcp, not 'udp'
           run --server a:b -- true       | bad server address

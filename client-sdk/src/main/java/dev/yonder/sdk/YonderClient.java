@@ -3,7 +3,10 @@ package dev.yonder.sdk;
 import dev.yonder.protocol.v1.AwaitLeaseEndRequest;
 import dev.yonder.protocol.v1.ClusterGrpc;
 import dev.yonder.protocol.v1.ClusterGrpc.ClusterBlockingStub;
+import dev.yonder.protocol.v1.DrainNodeRequest;
+import dev.yonder.protocol.v1.DrainNodeResponse;
 import dev.yonder.protocol.v1.Lease;
+import dev.yonder.protocol.v1.LeaseRequest;
 import dev.yonder.protocol.v1.ListLeasesRequest;
 import dev.yonder.protocol.v1.ListNodesRequest;
 import dev.yonder.protocol.v1.Node;
@@ -93,6 +96,30 @@ public final class YonderClient implements AutoCloseable {
   public void awaitLeaseEnd(String name, Duration limit) {
     AwaitLeaseEndRequest request = AwaitLeaseEndRequest.newBuilder().setName(name).build();
     call("see the lease end", limit, stub -> stub.awaitLeaseEnd(request));
+  }
+
+  /** Moves a lease, given by id or name, to another GPU. Returns it once its programs run there. */
+  public Lease migrate(String lease, Duration limit) {
+    LeaseRequest request = LeaseRequest.newBuilder().setLease(lease).build();
+    return call("migrate the lease", limit, stub -> stub.migrateLease(request));
+  }
+
+  /** Returns the lease once each of its programs has a new checkpoint in the journal. */
+  public Lease checkpoint(String lease, Duration limit) {
+    LeaseRequest request = LeaseRequest.newBuilder().setLease(lease).build();
+    return call("take a checkpoint", limit, stub -> stub.checkpointLease(request));
+  }
+
+  /** Keeps new leases off a node, and returns once those that it had are moved or suspended. */
+  public DrainNodeResponse drain(String node, Duration limit) {
+    DrainNodeRequest request = DrainNodeRequest.newBuilder().setNode(node).build();
+    return call("drain the node", limit, stub -> stub.drainNode(request));
+  }
+
+  /** Lets a drained node take leases again. */
+  public void undoDrain(String node) {
+    DrainNodeRequest request = DrainNodeRequest.newBuilder().setNode(node).setUndo(true).build();
+    call("undo the drain", timeout, stub -> stub.drainNode(request));
   }
 
   /** Fails the requests in progress. */

@@ -4,6 +4,8 @@ import dev.yonder.protocol.handshake.Message;
 import dev.yonder.protocol.v1.AwaitLeaseEndRequest;
 import dev.yonder.protocol.v1.AwaitLeaseEndResponse;
 import dev.yonder.protocol.v1.ClusterGrpc;
+import dev.yonder.protocol.v1.Lease;
+import dev.yonder.protocol.v1.LeaseRequest;
 import dev.yonder.protocol.v1.ListLeasesRequest;
 import dev.yonder.protocol.v1.ListLeasesResponse;
 import dev.yonder.protocol.v1.ListNodesRequest;
@@ -85,6 +87,14 @@ final class FakeGateway extends ClusterGrpc.ClusterImplBase
       answer.onNext(AwaitLeaseEndResponse.getDefaultInstance());
       answer.onCompleted();
     }
+  }
+
+  @Override
+  public void migrateLease(LeaseRequest request, StreamObserver<Lease> answer) {
+    answer.onError(
+        Status.FAILED_PRECONDITION
+            .withDescription(request.getLease() + " has no journal")
+            .asException());
   }
 
   @Override

@@ -54,6 +54,7 @@ class YonderClientTest {
 
     try (YonderClient client = connect()) {
       assertFails(client::leases, Kind.UNAUTHENTICATED, "the token is revoked");
+      assertFails(() -> client.migrate("job", PATIENT), Kind.REFUSED, "job has no journal");
     }
   }
 

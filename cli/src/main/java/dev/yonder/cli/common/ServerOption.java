@@ -1,6 +1,7 @@
 package dev.yonder.cli.common;
 
 import dev.yonder.sdk.ServerAddress;
+import dev.yonder.sdk.YonderClient;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -9,6 +10,9 @@ import picocli.CommandLine.Option;
 
 /** Which cluster a command talks to. It reads the same variables as the client libraries. */
 public final class ServerOption {
+  private static final String NO_SERVER =
+      "no server is named; pass --server, set YONDER_SERVER, or source the env file of `yonder up`";
+
   @Option(
       names = "--server",
       paramLabel = "HOST:PORT",
@@ -28,6 +32,12 @@ public final class ServerOption {
                     .filter(value -> !value.isEmpty())
                     .findFirst())
         .map(ServerOption::parse);
+  }
+
+  /** Connects to the named cluster, for a command that is of no use without one. */
+  public YonderClient connect(Map<String, String> environment) {
+    ServerAddress address = address(environment).orElseThrow(() -> new CommandFailure(NO_SERVER));
+    return YonderClient.connect(address, token(environment));
   }
 
   /** There is no option for it, since other users can read a command line. */

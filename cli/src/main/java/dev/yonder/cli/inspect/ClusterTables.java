@@ -50,18 +50,47 @@ public final class ClusterTables {
       return "No lease is live.\n";
     }
     List<List<String>> rows = new ArrayList<>();
-    rows.add(List.of("LEASE", "NAME", "STATE", "NODE", "AGE", "PROGRAMS"));
+    rows.add(
+        List.of(
+            "LEASE",
+            "NAME",
+            "STATE",
+            "NODE",
+            "AGE",
+            "PROTECTED",
+            "CHECKPOINTS",
+            "FAILOVERS",
+            "PROGRAMS"));
     for (Lease lease : leases) {
       rows.add(
           List.of(
               lease.getId(),
               lease.getName(),
               lease.getState(),
-              lease.getNode(),
+              lease.getNode().isEmpty() ? "-" : lease.getNode(),
               age(Duration.between(Instant.ofEpochMilli(lease.getCreatedUnixMs()), now)),
+              lease.getProtected() ? "yes" : "no",
+              Long.toString(lease.getCheckpoints()),
+              Long.toString(lease.getFailovers()),
               lease.getWorkersList().stream().map(ClusterTables::program).collect(joining(", "))));
     }
-    return align(rows);
+    return align(rows) + leases.stream().map(ClusterTables::warnings).collect(joining());
+  }
+
+  private static String warnings(Lease lease) {
+    String warnings = "";
+    if (!lease.getProtected()) {
+      warnings +=
+          "%s is unprotected: %s\n"
+              .formatted(
+                  lease.getId(), PeerText.oneLine(lease.getUnprotectedReason(), CELL_CHARACTERS));
+    }
+    if (lease.getReplayDifferences() > 0) {
+      warnings +=
+          "%s gave other results when it was replayed; differences: %d\n"
+              .formatted(lease.getId(), lease.getReplayDifferences());
+    }
+    return warnings;
   }
 
   private static String program(Worker worker) {

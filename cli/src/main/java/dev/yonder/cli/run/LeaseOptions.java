@@ -9,7 +9,6 @@ import picocli.CommandLine.Option;
 /** The options of {@code run} that reach the client libraries, each as a variable. */
 final class LeaseOptions {
   private static final String WHOLE_GPU = "a lease is one whole GPU";
-  private static final String NO_JOURNAL = "calls are not journaled";
 
   @Option(names = "--stats", description = "End with each process's counts of calls and bytes.")
   private boolean stats;
@@ -23,8 +22,11 @@ final class LeaseOptions {
   @Option(names = "--gpus", paramLabel = "N", description = "How many GPUs. Only 1 is supported.")
   private @Nullable Integer gpus;
 
-  @Option(names = "--no-journal", description = "Keep no journal, as is always so for now.")
+  @Option(names = "--no-journal", description = "Keep no journal, and so end with the node.")
   private boolean noJournal;
+
+  @Option(names = "--strict-replay", description = "Fail if a replay after a failover differs.")
+  private boolean strictReplay;
 
   @Option(names = "--memory", hidden = true)
   private @Nullable String memory;
@@ -41,17 +43,17 @@ final class LeaseOptions {
   @Option(names = "--standby", hidden = true)
   private boolean standby;
 
-  @Option(names = "--strict-replay", hidden = true)
-  private boolean strictReplay;
-
   /** Throws {@link CommandFailure} for what this release cannot do, before anything starts. */
   Map<String, String> variables() {
     refuseIf(memory != null, "--memory", WHOLE_GPU);
     refuseIf(sms != null, "--sms", WHOLE_GPU);
     refuseIf(exclusive, "--exclusive", WHOLE_GPU + " already");
     refuseIf(waitTime != null, "--wait", "with no GPU free, cuInit fails at once");
-    refuseIf(standby, "--standby", NO_JOURNAL);
-    refuseIf(strictReplay, "--strict-replay", NO_JOURNAL);
+    refuseIf(standby, "--standby", "a lease is restored only once it has lost its worker");
+    if (strictReplay && noJournal) {
+      throw new CommandFailure(
+          "--strict-replay cannot go with --no-journal, which replays nothing");
+    }
 
     Map<String, String> variables = new LinkedHashMap<>();
     if (gpus != null) {
@@ -78,6 +80,9 @@ final class LeaseOptions {
     }
     if (noJournal) {
       variables.put("YONDER_NO_JOURNAL", "1");
+    }
+    if (strictReplay) {
+      variables.put("YONDER_STRICT_REPLAY", "1");
     }
     return variables;
   }

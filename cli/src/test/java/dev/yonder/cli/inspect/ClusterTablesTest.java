@@ -17,6 +17,10 @@ class ClusterTablesTest {
             .setName("a\n\u001b[2J%s")
             .setState("active")
             .setNode("node-1")
+            .setUnprotectedReason("the journal is full")
+            .setCheckpoints(3)
+            .setFailovers(1)
+            .setReplayDifferences(2)
             .addWorkers(
                 Worker.newBuilder().setClientProgram("python").setClientPid(7).setClientHost("pc"))
             .build();
@@ -24,8 +28,10 @@ class ClusterTablesTest {
     assertThat(ClusterTables.leases(List.of(lease), Instant.ofEpochSecond(3723)))
         .isEqualTo(
             """
-            LEASE  NAME      STATE   NODE    AGE      PROGRAMS
-            l1     a  [2J%s  active  node-1  1:02:03  python (pid 7 on pc)
+            LEASE  NAME      STATE   NODE    AGE      PROTECTED  CHECKPOINTS  FAILOVERS  PROGRAMS
+            l1     a  [2J%s  active  node-1  1:02:03  no         3            1          python (pid 7 on pc)
+            l1 is unprotected: the journal is full
+            l1 gave other results when it was replayed; differences: 2
             """);
   }
 }
