@@ -26,6 +26,7 @@
     <module>mps-manager</module>
     <module>gpu-node-service</module>
     <module>gateway-service</module>
+    <module>journal-service</module>
 
     <!-- The user's side -->
     <module>client-sdk</module>
@@ -97,6 +98,11 @@
       <dependency>
         <groupId>dev.yonder</groupId>
         <artifactId>gpu-worker</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.yonder</groupId>
+        <artifactId>journal-service</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

@@ -1,8 +1,6 @@
 package dev.yonder.protocol.journal;
 
-import static com.google.protobuf.UnsafeByteOperations.unsafeWrap;
-
-import com.google.protobuf.ByteString;
+import com.google.protobuf.MessageLite;
 import com.google.protobuf.Parser;
 import dev.yonder.protocol.journal.JournalException.Kind;
 import dev.yonder.protocol.service.BearerTokens;
@@ -95,13 +93,14 @@ public final class GrpcJournal implements Journal {
   @Override
   public void append(long index, ByteBuffer record) throws JournalException {
     records.call(
-        JournalsGrpc.getAppendMethod(),
-        AppendRecordRequest.newBuilder()
-            .setPayload(payload(record))
-            .setChecksum(JournalWire.checksum(record))
-            .setEpoch(epoch)
-            .setIndex(index)
-            .build(),
+        sending(JournalsGrpc.getAppendMethod(), AppendRecordRequest.parser()),
+        parcel(
+            AppendRecordRequest.newBuilder()
+                .setChecksum(JournalWire.checksum(record))
+                .setEpoch(epoch)
+                .setIndex(index)
+                .build(),
+            record),
         DEADLINE);
   }
 
@@ -119,13 +118,14 @@ public final class GrpcJournal implements Journal {
   public void putChunk(String key, ByteBuffer bytes) throws JournalException {
     chunkConnection()
         .call(
-            JournalsGrpc.getPutChunkMethod(),
-            PutChunkRequest.newBuilder()
-                .setPayload(payload(bytes))
-                .setChecksum(JournalWire.checksum(bytes))
-                .setEpoch(epoch)
-                .setKey(key)
-                .build(),
+            sending(JournalsGrpc.getPutChunkMethod(), PutChunkRequest.parser()),
+            parcel(
+                PutChunkRequest.newBuilder()
+                    .setChecksum(JournalWire.checksum(bytes))
+                    .setEpoch(epoch)
+                    .setKey(key)
+                    .build(),
+                bytes),
             DEADLINE);
   }
 
@@ -153,14 +153,15 @@ public final class GrpcJournal implements Journal {
       throws JournalException {
     chunkConnection()
         .call(
-            JournalsGrpc.getCommitCheckpointMethod(),
-            CommitCheckpointRequest.newBuilder()
-                .setPayload(payload(manifest))
-                .setChecksum(JournalWire.checksum(manifest))
-                .setEpoch(epoch)
-                .setFirstIndex(firstIndex)
-                .addAllChunks(keys)
-                .build(),
+            sending(JournalsGrpc.getCommitCheckpointMethod(), CommitCheckpointRequest.parser()),
+            parcel(
+                CommitCheckpointRequest.newBuilder()
+                    .setChecksum(JournalWire.checksum(manifest))
+                    .setEpoch(epoch)
+                    .setFirstIndex(firstIndex)
+                    .addAllChunks(keys)
+                    .build(),
+                manifest),
             COMMIT_DEADLINE);
   }
 
@@ -174,13 +175,14 @@ public final class GrpcJournal implements Journal {
     return chunks.get(Math.floorMod(turn.getAndIncrement(), chunks.size()));
   }
 
-  private static ByteString payload(ByteBuffer bytes) throws JournalException {
+  private static <Q extends MessageLite> Parcel<Q> parcel(Q fields, ByteBuffer bytes)
+      throws JournalException {
     if (bytes.remaining() > MAX_BYTES) {
       throw new JournalException(
           Kind.INVALID,
           "a journal takes %d bytes at once, not %d".formatted(MAX_BYTES, bytes.remaining()));
     }
-    return unsafeWrap(bytes.slice());
+    return new Parcel<>(fields, bytes);
   }
 
   private static ByteBuffer checked(ByteBuffer bytes, int checksum, String what)
@@ -191,8 +193,15 @@ public final class GrpcJournal implements Journal {
     return bytes;
   }
 
-  private static <Q, A> MethodDescriptor<Q, Parcel<A>> receiving(
+  private static <Q extends MessageLite, A> MethodDescriptor<Parcel<Q>, A> sending(
+      MethodDescriptor<Q, A> method, Parser<Q> parser) {
+    return method.toBuilder(
+            Parcel.marshaller(parser, ByteBuffer::allocate), method.getResponseMarshaller())
+        .build();
+  }
+
+  private static <Q, A extends MessageLite> MethodDescriptor<Q, Parcel<A>> receiving(
       MethodDescriptor<Q, A> method, Parser<A> parser, IntFunction<ByteBuffer> room) {
-    return method.toBuilder(method.getRequestMarshaller(), Parcel.receiver(parser, room)).build();
+    return method.toBuilder(method.getRequestMarshaller(), Parcel.marshaller(parser, room)).build();
   }
 }

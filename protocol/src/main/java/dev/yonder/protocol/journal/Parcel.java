@@ -1,6 +1,7 @@
 package dev.yonder.protocol.journal;
 
 import com.google.protobuf.CodedInputStream;
+import com.google.protobuf.MessageLite;
 import com.google.protobuf.Parser;
 import io.grpc.HasByteBuffer;
 import io.grpc.MethodDescriptor.Marshaller;
@@ -14,25 +15,26 @@ import java.nio.ByteBuffer;
 import java.util.function.IntFunction;
 
 /**
- * A received message whose payload was copied once, from the transport to a buffer of the
- * receiver's choice. Protobuf's own parser would make megabytes of garbage for each.
+ * A message and its payload, which goes between the transport and a buffer of the user's choice.
+ * Protobuf's own code would make garbage of the payload's size, in each direction.
  *
  * @param fields the message without its payload
  */
-public record Parcel<M>(M fields, ByteBuffer payload) {
+public record Parcel<M extends MessageLite>(M fields, ByteBuffer payload) {
   /** Field 1, with a length. */
-  private static final int PAYLOAD_TAG = 0x0a;
+  static final int PAYLOAD_TAG = 0x0a;
 
   /**
-   * Receives parcels, and cannot send them.
+   * Sends and receives parcels.
    *
    * @param room gives a buffer with that many bytes remaining; it is not asked for an empty payload
    */
-  public static <M> Marshaller<Parcel<M>> receiver(Parser<M> parser, IntFunction<ByteBuffer> room) {
+  public static <M extends MessageLite> Marshaller<Parcel<M>> marshaller(
+      Parser<M> parser, IntFunction<ByteBuffer> room) {
     return new Marshaller<>() {
       @Override
       public InputStream stream(Parcel<M> parcel) {
-        throw new UnsupportedOperationException("a parcel is sent as a plain message");
+        return new ParcelStream(parcel);
       }
 
       @Override
@@ -48,7 +50,7 @@ public record Parcel<M>(M fields, ByteBuffer payload) {
     };
   }
 
-  private static <M> Parcel<M> read(
+  private static <M extends MessageLite> Parcel<M> read(
       InputStream message, Parser<M> parser, IntFunction<ByteBuffer> room) throws IOException {
     int tag = message.read();
     if (tag != PAYLOAD_TAG) {
