@@ -68,11 +68,11 @@ public record Parcel<M extends MessageLite>(M fields, ByteBuffer payload) {
   }
 
   private static void fill(ByteBuffer target, InputStream message) throws IOException {
+    // Asked once, since the answer takes a look at every piece.
+    HasByteBuffer pieces =
+        message instanceof HasByteBuffer buffers && buffers.byteBufferSupported() ? buffers : null;
     while (target.hasRemaining()) {
-      ByteBuffer piece =
-          message instanceof HasByteBuffer buffers && buffers.byteBufferSupported()
-              ? buffers.getByteBuffer()
-              : null;
+      ByteBuffer piece = pieces == null ? null : pieces.getByteBuffer();
       if (piece != null && piece.hasRemaining()) {
         int count = Math.min(piece.remaining(), target.remaining());
         target.put(piece.slice(piece.position(), count));
