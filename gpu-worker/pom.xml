@@ -17,12 +17,11 @@
     <dependency>
       <groupId>dev.yonder</groupId>
       <artifactId>protocol</artifactId>
-      <exclusions>
-        <exclusion>
-          <groupId>io.grpc</groupId>
-          <artifactId>*</artifactId>
-        </exclusion>
-      </exclusions>
+      </dependency>
+    <dependency>
+      <groupId>io.grpc</groupId>
+      <artifactId>grpc-netty</artifactId>
+      <scope>runtime</scope>
     </dependency>
     <dependency>
       <groupId>dev.yonder</groupId>

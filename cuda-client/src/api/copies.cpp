@@ -32,7 +32,11 @@ void makeRoomToStage(Call& call, Stream& stream, uint64_t size) {
 }
 
 void upload(Call& call, Stream& stream, uint64_t to, uint64_t from, uint64_t size) {
-  if (size > kInlineBytes) makeRoomToStage(call, stream, size);
+  if (size > kInlineBytes) {
+    makeRoomToStage(call, stream, size);
+  } else {
+    call.session.device.noteUseOfGlobals(call, {pointerTo(from), size});
+  }
   inChunks(size, [&](uint64_t offset, uint64_t length) {
     call.append(frames::yoUpload{to + offset, stream.id, {pointerTo(from + offset), length}});
   });

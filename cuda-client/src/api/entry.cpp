@@ -33,7 +33,9 @@ Result resultOfException(const char* name) {
     throw;
   } catch (const std::bad_alloc&) {
     return CUDA_ERROR_OUT_OF_MEMORY;
-  } catch (const ConnectionError& error) {
+  } catch (const ConnectionError&) {
+    return CUDA_ERROR_DEVICE_UNAVAILABLE;
+  } catch (const ProtocolError& error) {
     if (Session* session = Session::find()) session->link.lose(error.what());
     return CUDA_ERROR_DEVICE_UNAVAILABLE;
   } catch (const std::exception& error) {

@@ -175,6 +175,8 @@ Result cuGraphLaunch(Handle execHandle, Handle streamHandle) {
   Stream& stream = call.submitTo(streamHandle);
   if (stream.capture) invalidate(*stream.capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
   shareWithGraph(call);
+  call.session.callbacks.noteGraphLaunch();
+  call.session.graphLaunchedAt = ++call.session.workMark;
   call.postIfAccepted(exec, frames::cuGraphLaunch{exec.id, stream.id},
                       frames::cuGraphLaunch{exec.id, 0});
   blockIfAsked(call, stream);

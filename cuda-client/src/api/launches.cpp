@@ -73,7 +73,10 @@ Bytes gatherArguments(Call& call, Function& function, KernelCall& kernelCall, vo
     kernelCall.packed = 1;
     return packedArguments(extra);
   }
-  require(parameters != nullptr || description.parameters.empty());
+  if (parameters == nullptr) {
+    require(description.parameters.empty());
+    return {};
+  }
   std::vector<char>& buffer = call.session.scratchArguments;
   buffer.assign(description.argumentBytes, 0);
   for (const auto& [offset, size] : description.parameters) {

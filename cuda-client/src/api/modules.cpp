@@ -129,7 +129,7 @@ const Function::Description& describe(Call& call, Function& function) {
     uint64_t offset = reply.next();
     uint64_t size = reply.next();
     if (offset > kMaxArgumentBytes || size > kMaxArgumentBytes) {
-      throw ConnectionError("it described an impossible parameter");
+      throw ProtocolError("it described an impossible parameter");
     }
     description.parameters.push_back({static_cast<uint32_t>(offset), static_cast<uint32_t>(size)});
     description.argumentBytes = std::max<uint32_t>(description.argumentBytes, offset + size);
@@ -182,6 +182,16 @@ Result cuModuleLoad(Handle* module, const char* path) {
   }
   if (std::ferror(file.get()) != 0) return CUDA_ERROR_FILE_NOT_FOUND;
   *module = loadModule({0, {Bytes::ofAll(bytes)}}, {0, nullptr, nullptr});
+  return CUDA_SUCCESS;
+}
+
+Result cuModuleUnload(Handle handle) {
+  Call call(Needs::kInit);
+  Object& module = call.find(handle, Kind::kModule);
+  if (module.owner != 0) return CUDA_ERROR_NOT_PERMITTED;
+  uint32_t id = module.id;
+  call.post(frames::cuModuleUnload{id});
+  call.forget(id);
   return CUDA_SUCCESS;
 }
 

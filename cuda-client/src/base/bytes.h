@@ -42,7 +42,7 @@ Value load(const void* base, size_t offset = 0) {
 
 // Writes a result that the caller may not want.
 template <class Target, class Value>
-void give(Target* target, Value value) {
+void give(Target* target, const Value& value) {
   if (target != nullptr) *target = static_cast<Target>(value);
 }
 

@@ -1,5 +1,6 @@
 #include "base/socket.h"
 
+#include <fcntl.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -123,6 +124,10 @@ bool Socket::await(short events, Clock::time_point deadline) {
 }
 
 void Socket::shutDown() { shutdown(descriptor_, SHUT_RDWR); }
+
+void Socket::replaceWith(Socket other) {
+  if (dup3(other.descriptor_, descriptor_, O_CLOEXEC) < 0) throw ConnectionError(errorText(errno));
+}
 
 void Socket::close() {
   if (descriptor_ >= 0) ::close(std::exchange(descriptor_, -1));

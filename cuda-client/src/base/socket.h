@@ -44,6 +44,9 @@ class Socket {
   void shutDown();
   void close();
 
+  // Takes over another connection. The descriptor stays the same, for the threads that hold it.
+  void replaceWith(Socket other);
+
  private:
   bool await(short events, Clock::time_point deadline);
 

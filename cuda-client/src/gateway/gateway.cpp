@@ -45,9 +45,10 @@ auto ask(const Message& message, const char* expected, Read read) {
     Socket socket = Socket::connect(gateway, deadline);
     return read(gateway, message.exchange(socket, expected, deadline));
   } catch (const ConnectionError& error) {
-    throw Refusal("cannot reach a gateway at " + gateway.text() + ": " + error.what());
+    throw Refusal("cannot reach a gateway at " + gateway.text() + ": " + error.what(), true);
   } catch (const Refusal& refusal) {
-    throw Refusal("the gateway at " + gateway.text() + " refused: " + refusal.what());
+    throw Refusal("the gateway at " + gateway.text() + " refused: " + refusal.what(),
+                  refusal.mayPass);
   }
 }
 
@@ -67,9 +68,15 @@ bool parseBusId(std::string_view text, std::array<unsigned, 3>& parts) {
   return false;
 }
 
-Socket openLane(Socket socket, Message attach, int lane) {
-  attach.with("lane", lane).exchange(socket, "attached", Clock::now() + kWorkerTimeout);
-  return socket;
+Message openLane(Socket& socket, Message attach, int lane) {
+  return attach.with("lane", lane).exchange(socket, "attached", Clock::now() + kWorkerTimeout);
+}
+
+void takeWorker(Placement& placement, const Message& placed) {
+  placement.node = {placed.text("node.host"), placed.text("node.port")};
+  placement.nodeId = placed.text("node");
+  for (const char* key : {"protocol", "ticket", "epoch"})
+    placement.attach.with(key, placed.text(key));
 }
 
 std::optional<Socket> tryDirect(const Endpoint& node) {
@@ -142,14 +149,29 @@ Placement place() {
       throw ConnectionError("it chose protocol version " + std::to_string(protocol) +
                             ", which this client does not speak");
     }
-    Message attach("attach");
-    for (const char* key : {"protocol", "ticket", "epoch"}) attach.with(key, placed.text(key));
-    return Placement{gateway,
-                     {placed.text("node.host"), placed.text("node.port")},
-                     placed.text("node"),
-                     placed.number("part"),
-                     DeviceIdentity(placed),
-                     attach};
+    Placement placement{gateway,
+                        {},
+                        {},
+                        placed.number("part"),
+                        DeviceIdentity(placed),
+                        placed.text("client"),
+                        placed.has("journal") && placed.number("journal") != 0,
+                        Message("attach")};
+    takeWorker(placement, placed);
+    return placement;
+  });
+}
+
+std::string replace(Placement& placement) {
+  Message recover = request("recover");
+  recover.with("client", placement.client).with("epoch", placement.attach.text("epoch"));
+  return ask(recover, "placed", [&](const Endpoint&, const Message& answer) -> std::string {
+    if (answer.text("type") == "waiting") return answer.text("reason");
+    if (answer.number("epoch") <= placement.attach.number("epoch")) {
+      throw ConnectionError("it answered with an old epoch");
+    }
+    takeWorker(placement, answer);
+    return "";
   });
 }
 
@@ -165,12 +187,19 @@ Lanes attach(const Placement& placement) {
   const Endpoint& route = relayed ? placement.gateway : placement.node;
   auto connect = [&] { return Socket::connect(route, Clock::now() + kGatewayTimeout); };
   try {
-    Socket calls =
-        openLane(direct.has_value() ? std::move(*direct) : connect(), placement.attach, 0);
-    return {std::move(calls), openLane(connect(), placement.attach, 1), relayed};
+    Socket calls = direct.has_value() ? std::move(*direct) : connect();
+    openLane(calls, placement.attach, 0);
+    Lanes lanes{std::move(calls), connect(), relayed};
+    Message attached = openLane(lanes.side, placement.attach, 1);
+    if (attached.has("journal.calls")) {
+      lanes.journaledCalls = attached.number("journal.calls");
+      lanes.journaledSide = attached.number("journal.side");
+    }
+    return lanes;
   } catch (const std::runtime_error& error) {
-    throw Refusal("cannot attach to node " + placement.nodeId + " at " + route.text() + ": " +
-                  error.what());
+    throw Refusal(
+        "cannot attach to node " + placement.nodeId + " at " + route.text() + ": " + error.what(),
+        true);
   }
 }
 

@@ -39,6 +39,8 @@ struct Placement {
   // The index of this process's part of the lease's addresses.
   uint64_t part;
   DeviceIdentity device;
+  std::string client;
+  bool journaled;
   Message attach;
 };
 
@@ -46,12 +48,18 @@ struct Lanes {
   Socket calls;
   Socket side;
   bool relayed;
+  // How much of each lane the journal has.
+  uint64_t journaledCalls = 0;
+  uint64_t journaledSide = 0;
 };
 
-// All three throw Refusal, with a line for the user.
+// These throw Refusal, with a line for the user.
 
 // Takes the lease's GPU.
 Placement place();
+
+// Asks for a new worker, and points the placement at it. Returns why there is none yet, or nothing.
+std::string replace(Placement& placement);
 
 // What the lease has or would get, without taking it.
 std::optional<DeviceIdentity> inspect();

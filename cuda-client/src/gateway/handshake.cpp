@@ -59,8 +59,12 @@ Message Message::exchange(Socket& socket, const char* expected, Clock::time_poin
   std::string bytes(kMagic);
   socket.writeAll(Bytes::ofAll(bytes.append(reinterpret_cast<char*>(&size), sizeof size) += body));
   Message answer = read(socket, deadline);
-  if (answer.text("type") == "refused") throw Refusal(answer.text("reason"));
-  if (answer.text("type") != expected) {
+  if (answer.text("type") == "refused") {
+    throw Refusal(answer.text("reason"),
+                  answer.has("code") && answer.text("code") == "unavailable");
+  }
+  if (answer.text("type") != expected &&
+      !(answer.text("type") == "waiting" && text("type") == "recover")) {
     throw ConnectionError("it answered with " + answer.text("type") + " instead of " + expected);
   }
   return answer;

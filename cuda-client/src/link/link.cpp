@@ -6,17 +6,15 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
+#include <span>
 #include <thread>
 
 #include "base/messages.h"
 #include "frames.h"
+#include "link/recovery.h"
 
 namespace yonder {
 namespace {
-
-using namespace std::chrono_literals;
-
-constexpr auto kHeartbeat = 1000ms;
 
 const ResultCode* describe(Result result) {
   const auto* code = std::ranges::find(kResultCodes, result, &ResultCode::value);
@@ -34,44 +32,57 @@ void watch(int poller, int operation, const Socket& socket, uint32_t events) {
 
 }  // namespace
 
-Link::Link(Lanes lanes, std::string nodeId)
-    : lanes_(std::move(lanes)),
-      nodeId_(std::move(nodeId)),
-      ring_(lanes_.calls),
-      sideLane_(lanes_.side),
-      notices_(lanes_.calls),
-      sideNotices_(lanes_.side),
-      poller_(epoll_create1(EPOLL_CLOEXEC)) {
-  watch(poller_, EPOLL_CTL_ADD, lanes_.calls, EPOLLIN);
-  watch(poller_, EPOLL_CTL_ADD, lanes_.side, EPOLLIN);
+Link::Link(Placement placement, Lanes lanes)
+    : placement_(std::move(placement)),
+      journaled_(placement_.journaled),
+      relayed_(lanes.relayed),
+      calls_(std::move(lanes.calls)),
+      side_(std::move(lanes.side)),
+      ring_(calls_),
+      sideLane_(side_),
+      poller_(epoll_create1(EPOLL_CLOEXEC)),
+      notices_(calls_),
+      sideNotices_(side_),
+      nodeId_(placement_.nodeId) {
+  watch(poller_, EPOLL_CTL_ADD, calls_, EPOLLIN);
+  watch(poller_, EPOLL_CTL_ADD, side_, EPOLLIN);
 }
 
 template <class Work>
 void Link::guarded(Work work) {
+  uint64_t connection = connection_;
   try {
     work();
+  } catch (const ConnectionError& error) {
+    interrupt(connection, error.what());
   } catch (const std::exception& error) {
     lose(error.what());
   }
 }
 
-void Link::start(Listener listener) {
-  listener_ = std::move(listener);
-  startThread("yonder-send", [this] { guarded([this] { ring_.drainForever(); }); });
-  startThread("yonder-receive", [this] { guarded([this] { receiveForever(); }); });
+void Link::start(Listener& listener) {
+  listener_ = &listener;
+  startThread("yonder-send", [this] {
+    while (awaitConnection()) guarded([this] { ring_.drainForever(); });
+  });
+  startThread("yonder-receive", [this] {
+    while (state_ != State::kLost) {
+      guarded([this] { state_ == State::kInterrupted ? recover() : receive(); });
+    }
+  });
 }
 
 void Link::expect(Waiter& waiter) {
   waiter.sequence = sequence_;
   waiter.end = ring_.head();
-  std::lock_guard lock(waitersMutex_);
+  std::lock_guard lock(stateMutex_);
   waiters_.push_back(&waiter);
 }
 
 void Link::wait(Waiter& waiter) {
   guarded([&] {
     ring_.flush();
-    for (Spinner spinner; !waiter.done && !lost_;) {
+    for (Spinner spinner; !waiter.done && state_ == State::kConnected;) {
       if (std::unique_lock reading(readMutex_, std::try_to_lock); reading) {
         lead(waiter);
       } else if (!spinner.spin()) {
@@ -79,8 +90,8 @@ void Link::wait(Waiter& waiter) {
       }
     }
   });
-  std::unique_lock lock(waitersMutex_);
-  completed_.wait(lock, [&] { return waiter.done || lost_; });
+  std::unique_lock lock(stateMutex_);
+  changed_.wait(lock, [&] { return waiter.done || state_ == State::kLost; });
   std::erase(waiters_, &waiter);
   if (!waiter.done) waiter.reply.result = stickyError();
 }
@@ -92,55 +103,72 @@ void Link::lead(const Waiter& waiter) {
     if (readNotice()) {
       spinner.reset();
     } else if (!spinner.spin()) {
-      lanes_.calls.awaitReadable(Clock::now() + kHeartbeat);
+      calls_.awaitReadable(Clock::now() + kHeartbeat);
     }
   }
   setReceiverListening(true);
 }
 
 void Link::setReceiverListening(bool listening) {
-  watch(poller_, EPOLL_CTL_MOD, lanes_.calls, listening ? uint32_t{EPOLLIN} : 0);
+  watch(poller_, EPOLL_CTL_MOD, calls_, listening ? uint32_t{EPOLLIN} : 0);
 }
 
 bool Link::readNotice() {
-  if (lost_) throw ConnectionError("the connection is gone");
+  if (state_ != State::kConnected) throw ConnectionError("the connection is gone");
   std::optional<NoticeHeader> header = notices_.next();
   if (!header) return false;
+  std::string kept;
   switch (header->notice) {
     case Notice::kReply:
       complete(*header);
-      break;
+      return true;
     case Notice::kFailure:
       notePostedFailure(*header);
-      break;
+      if (journaled_) sideLane_.observed(*header, {});
+      return true;
     case Notice::kOutput: {
       std::string text = notices_.readBody(*header);
+      outputBytes_ += text.size();
       std::fwrite(text.data(), 1, text.size(), stdout);
-      break;
+      return true;
     }
+    case Notice::kWarning:
+      say(notices_.readBody(*header));
+      return true;
+    case Notice::kRestored:
+      restored_ = true;
+      return true;
     case Notice::kFatal:
-      throw ConnectionError(notices_.readBody(*header));
+      throw ProtocolError(notices_.readBody(*header));
     default:
-      listener_(*header, notices_);
+      kept = listener_->onNotice(*header, notices_);
+  }
+  if (journaled_ && (header->notice == Notice::kDelivery || header->notice == Notice::kPatch)) {
+    sideLane_.observed(*header, Bytes::ofAll(kept));
   }
   return true;
 }
 
 void Link::complete(const NoticeHeader& header) {
+  // Enough for the address and size of a module's global, which the driver chose.
+  constexpr size_t kObservedBytes = 16;
   std::string body = notices_.readBody(header);
-  std::lock_guard lock(waitersMutex_);
+  if (journaled_) sideLane_.observed(header, {body.data(), std::min(body.size(), kObservedBytes)});
+  std::lock_guard lock(stateMutex_);
   auto found = std::ranges::find(waiters_, header.subject, &Waiter::sequence);
-  if (found == waiters_.end()) throw ConnectionError("it replied to a call that is not waiting");
+  if (found == waiters_.end()) throw ProtocolError("it replied to a call that is not waiting");
   Waiter& waiter = **found;
-  ring_.acknowledge(waiter.end);
+  if (!journaled_) ring_.acknowledge(waiter.end);
   waiter.reply.result = static_cast<Result>(header.value);
   waiter.reply.body = std::move(body);
   waiter.done = true;
-  completed_.notify_all();
+  changed_.notify_all();
 }
 
 void Link::notePostedFailure(const NoticeHeader& header) {
   auto result = static_cast<Result>(header.value);
+  // The end of the capture will report this.
+  if (result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED) return;
   // A kernel's fault is the program's own business, as it is natively.
   if (stick(result) && !isFault(result)) {
     say(std::string(frames::name(header.value >> 32)) + " (call " + std::to_string(header.subject) +
@@ -159,62 +187,130 @@ bool Link::stick(Result result) {
   return stickyError_.compare_exchange_strong(none, result);
 }
 
-void Link::lose(const std::string& reason) {
-  std::lock_guard lock(waitersMutex_);
-  if (lost_) return;
-  say("lost the worker on node " + nodeId_ + ": " + reason);
-  stick(CUDA_ERROR_DEVICE_UNAVAILABLE);
-  lost_ = true;
-  lanes_.calls.shutDown();
-  lanes_.side.shutDown();
-  ring_.abandon();
-  completed_.notify_all();
+void Link::flushSideLane() {
+  guarded([this] { sideLane_.flush(); });
 }
 
-void Link::receiveForever() {
+void Link::sayGoodbye() {
+  sideLane_.goodbye();
+  guarded([this] { sideLane_.tryFlush(); });
+}
+
+void Link::lose(const std::string& reason) {
+  std::lock_guard lock(stateMutex_);
+  if (state_ == State::kLost) return;
+  say("lost the worker on node " + nodeId_ + ": " + reason);
+  stick(CUDA_ERROR_DEVICE_UNAVAILABLE);
+  state_ = State::kLost;
+  calls_.shutDown();
+  side_.shutDown();
+  ring_.abandon();
+  changed_.notify_all();
+}
+
+void Link::interrupt(uint64_t connection, const std::string& reason) {
+  // After a fault there is nothing to carry on with.
+  if (!journaled_ || stickyError() != CUDA_SUCCESS) return lose(reason);
+  std::lock_guard lock(stateMutex_);
+  if (state_ != State::kConnected || connection != connection_) return;
+  state_ = State::kInterrupted;
+  interruption_ = reason;
+  calls_.shutDown();
+  side_.shutDown();
+}
+
+bool Link::awaitConnection() {
+  std::unique_lock lock(stateMutex_);
+  changed_.wait(lock, [&] { return state_ != State::kInterrupted; });
+  return state_ == State::kConnected;
+}
+
+void Link::recover() {
+  // A stream that kills every worker that replays it must not be replayed for ever.
+  constexpr int kMostFruitlessRecoveries = 8;
+  std::lock_guard reading(readMutex_);
+  fruitlessRecoveries_ = restored_.exchange(false) ? 0 : fruitlessRecoveries_ + 1;
+  if (fruitlessRecoveries_ == kMostFruitlessRecoveries) {
+    return lose(interruption_ + ", and so did each worker that tried to take over");
+  }
+  listener_->onWorkerLost();
+  placement_.attach.with("resume.calls", ring_.published())
+      .with("resume.side", sideLane_.head())
+      .with("resume.output", outputBytes_);
+  try {
+    Lanes lanes = findNewWorker(placement_);
+    if (lanes.journaledCalls < ring_.acknowledged() ||
+        lanes.journaledSide < sideLane_.acknowledged()) {
+      throw Refusal("the lease was unprotected, since its journal had fallen behind");
+    }
+    ring_.acknowledge(lanes.journaledCalls);
+    sideLane_.acknowledge(lanes.journaledSide);
+    notices_.discard();
+    sideNotices_.discard();
+    epoll_ctl(poller_, EPOLL_CTL_DEL, calls_.descriptor(), nullptr);
+    epoll_ctl(poller_, EPOLL_CTL_DEL, side_.descriptor(), nullptr);
+    ring_.resume(std::move(lanes.calls));
+    sideLane_.resume(std::move(lanes.side));
+    watch(poller_, EPOLL_CTL_ADD, calls_, EPOLLIN);
+    watch(poller_, EPOLL_CTL_ADD, side_, EPOLLIN);
+    relayed_ = lanes.relayed;
+  } catch (const std::runtime_error& error) {
+    return lose(interruption_ + ", and cannot carry on: " + error.what());
+  }
+  std::lock_guard lock(stateMutex_);
+  if (nodeId_ != placement_.nodeId) {
+    say("left node " + nodeId_ + " (" + interruption_ + "); carrying on with node " +
+        placement_.nodeId);
+  }
+  nodeId_ = placement_.nodeId;
+  connection_++;
+  if (state_ == State::kInterrupted) state_ = State::kConnected;
+  changed_.notify_all();
+}
+
+void Link::receive() {
   // Beats are counted, not timed, so that a program that was stopped does not blame its worker.
   constexpr int kMissedBeatsLimit = kSilenceLimit / kHeartbeat;
-  int missedBeats = 0;
-  Clock::time_point nextBeat = Clock::now() + kHeartbeat;
-  while (true) {
+  ring_.wakeSender();
+  listener_->onConnected();
+  for (int missedBeats = 0; missedBeats < kMissedBeatsLimit;) {
     epoll_event events[2];
-    int count = epoll_wait(poller_, events, 2, kHeartbeat.count());
-    auto isReady = [&](const Socket& socket) {
-      return std::any_of(events, events + std::max(count, 0), [&](const epoll_event& event) {
-        return event.data.fd == socket.descriptor();
-      });
-    };
-    if (isReady(lanes_.calls)) {
-      missedBeats = 0;
-      if (std::unique_lock reading(readMutex_, std::try_to_lock); reading) {
-        while (readNotice() && notices_.hasBuffered()) {
-        }
+    int count = epoll_wait(poller_, events, 2, std::chrono::milliseconds(kHeartbeat).count());
+    if (count >= 0) missedBeats = count == 0 ? missedBeats + 1 : 0;
+    for (const epoll_event& event : std::span(events, std::max(count, 0))) {
+      if (event.data.fd == calls_.descriptor()) {
+        readUnlessLed();
       } else {
-        std::this_thread::yield();
+        readAcknowledgements();
       }
     }
-    while (isReady(lanes_.side) || lost_) {
-      std::optional<NoticeHeader> header = sideNotices_.next();
-      if (!header) break;
-      if (header->notice != Notice::kAcknowledgement || header->length != 0) {
-        throw ConnectionError("it sent an unknown notice on the second lane");
-      }
-      ring_.acknowledge(header->value);
-      missedBeats = 0;
+  }
+  throw ConnectionError("it was silent for " + std::to_string(kSilenceLimit.count()) + " s");
+}
+
+void Link::readUnlessLed() {
+  if (std::unique_lock reading(readMutex_, std::try_to_lock); reading) {
+    while (readNotice() && notices_.hasBuffered()) {
     }
-    if (Clock::now() >= nextBeat) {
-      nextBeat = Clock::now() + kHeartbeat;
-      sideLane_.heartbeat();
-      if (++missedBeats > kMissedBeatsLimit) {
-        throw ConnectionError("it was silent for " + std::to_string(kSilenceLimit.count()) + " s");
-      }
+  } else {
+    std::this_thread::yield();
+  }
+}
+
+void Link::readAcknowledgements() {
+  while (std::optional<NoticeHeader> header = sideNotices_.next()) {
+    if (header->notice == Notice::kFatal) throw ProtocolError(sideNotices_.readBody(*header));
+    if (header->notice != Notice::kAcknowledgement || header->length != 0) {
+      throw ProtocolError("it sent an unknown notice on the second lane");
     }
+    ring_.acknowledge(header->value);
+    sideLane_.acknowledge(header->subject);
   }
 }
 
 void Link::closeInChild() {
-  lanes_.calls.close();
-  lanes_.side.close();
+  calls_.close();
+  side_.close();
   close(std::exchange(poller_, -1));
 }
 

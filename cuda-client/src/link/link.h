@@ -13,15 +13,24 @@
 
 namespace yonder {
 
-// The numbered stream to one worker, and what comes back.
+// The numbered stream to a worker, and what comes back. With a journal it outlives the worker:
+// another replays the journal, and is sent the rest.
 //
 // Frames are made under the caller's lock, which gives all threads one order. A thread that waits
 // reads the connection itself, so that no other thread stands between it and its reply. The
-// receiver thread reads when none does.
+// receiver thread reads when none does, and it alone recovers.
 class Link {
  public:
-  // Takes the notices about host memory and callbacks. It must never wait for the caller's lock.
-  using Listener = std::function<void(const NoticeHeader&, NoticeReader&)>;
+  // Deals with host memory and callbacks. It must never wait for the caller's lock, or write.
+  struct Listener {
+    virtual ~Listener() = default;
+    // Returns the part of the body that a replay needs.
+    virtual std::string onNotice(const NoticeHeader& header, NoticeReader& reader) = 0;
+    // The worker is gone. Once this returns, none of its requests may be answered.
+    virtual void onWorkerLost() = 0;
+    // The second lane has frames to send again.
+    virtual void onConnected() = 0;
+  };
 
   struct Waiter {
     uint64_t sequence = 0;
@@ -30,8 +39,8 @@ class Link {
     std::atomic<bool> done{false};
   };
 
-  Link(Lanes lanes, std::string nodeId);
-  void start(Listener listener);
+  Link(Placement placement, Lanes lanes);
+  void start(Listener& listener);
 
   // Under the caller's lock. A frame that is only made travels with the next that is posted.
   template <class Frame>
@@ -68,15 +77,21 @@ class Link {
   void lose(const std::string& reason);
 
   SideLane& sideLane() { return sideLane_; }
+  void flushSideLane();
+  // Lets the lease end at once, where a connection that merely closes is waited for.
+  void sayGoodbye();
+
   uint64_t acknowledged() const { return ring_.acknowledged(); }
   uint64_t bytesSent() const { return ring_.sent() + sideLane_.sent(); }
   uint64_t bytesReceived() const { return notices_.received() + sideNotices_.received(); }
-  bool isRelayed() const { return lanes_.relayed; }
+  bool isRelayed() const { return relayed_; }
 
   // In the child of a fork, whose copies of the sockets would keep the worker alive.
   void closeInChild();
 
  private:
+  enum class State { kConnected, kInterrupted, kLost };
+
   void expect(Waiter& waiter);
   void lead(const Waiter& waiter);
   void setReceiverListening(bool listening);
@@ -84,25 +99,44 @@ class Link {
   void complete(const NoticeHeader& header);
   void notePostedFailure(const NoticeHeader& header);
   bool stick(Result result);
-  [[noreturn]] void receiveForever();
+  [[noreturn]] void receive();
+  void readUnlessLed();
+  void readAcknowledgements();
+  void interrupt(uint64_t connection, const std::string& reason);
+  void recover();
+  bool awaitConnection();
 
   template <class Work>
   void guarded(Work work);
 
-  Lanes lanes_;
-  std::string nodeId_;
+  // The receiver thread's, once it has started.
+  Placement placement_;
+  int fruitlessRecoveries_ = 0;
+
+  const bool journaled_;
+  std::atomic<bool> relayed_;
+  Socket calls_;
+  Socket side_;
   SendRing ring_;
   SideLane sideLane_;
-  NoticeReader notices_;
-  NoticeReader sideNotices_;
-  Listener listener_;
+  Listener* listener_ = nullptr;
   int poller_;
   uint64_t sequence_ = 0;
   std::atomic<Result> stickyError_{CUDA_SUCCESS};
-  std::atomic<bool> lost_{false};
+
   std::mutex readMutex_;
-  std::mutex waitersMutex_;
-  std::condition_variable completed_;
+  NoticeReader notices_;
+  NoticeReader sideNotices_;
+  uint64_t outputBytes_ = 0;
+  std::atomic<bool> restored_{true};
+
+  std::mutex stateMutex_;
+  std::condition_variable changed_;
+  std::atomic<State> state_{State::kConnected};
+  // Counts connections, so that a failure of an old one is not taken for the new one's.
+  std::atomic<uint64_t> connection_{0};
+  std::string nodeId_;
+  std::string interruption_;
   std::vector<Waiter*> waiters_;
 };
 

@@ -14,7 +14,7 @@ std::optional<NoticeHeader> NoticeReader::next() {
   auto header = load<NoticeHeader>(buffer_.data(), start_);
   start_ += sizeof header;
   if (header.length > kMaxPayloadBytes) {
-    throw ConnectionError("it sent a notice of " + std::to_string(header.length) + " bytes");
+    throw ProtocolError("it sent a notice of " + std::to_string(header.length) + " bytes");
   }
   received_ += sizeof header + header.length;
   return header;

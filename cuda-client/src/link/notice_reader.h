@@ -11,6 +11,7 @@
 namespace yonder {
 
 // A worker sends a heartbeat each second, so one that is silent for this long is gone.
+constexpr std::chrono::seconds kHeartbeat{1};
 constexpr std::chrono::seconds kSilenceLimit{10};
 
 // Cuts a lane into notices. For one thread at a time. Failures throw ConnectionError.
@@ -25,6 +26,7 @@ class NoticeReader {
   void readBody(void* target, size_t size);
   std::string readBody(const NoticeHeader& header);
 
+  void discard() { start_ = end_ = 0; }
   bool hasBuffered() const { return end_ - start_ >= sizeof(NoticeHeader); }
   uint64_t received() const { return received_; }
 

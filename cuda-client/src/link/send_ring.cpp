@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <thread>
 
 #include "base/messages.h"
 
@@ -35,14 +36,27 @@ void SendRing::flush() {
   while (published_ > sent_ && !sending_.exchange(true)) {
     uint64_t from = sent_;
     uint64_t to = published_;
-    socket_.writeAll({at(from), to - from});
+    try {
+      socket_.writeAll({at(from), to - from});
+    } catch (const ConnectionError&) {
+      sending_ = false;
+      throw;
+    }
     sent_ = to;
     sending_ = false;
   }
 }
 
+void SendRing::resume(Socket socket) {
+  // The old connection is shut down, so whoever is sending is about to fail.
+  while (sending_.exchange(true)) std::this_thread::yield();
+  socket_.replaceWith(std::move(socket));
+  sent_ = acknowledged_.load();
+  sending_ = false;
+}
+
 void SendRing::acknowledge(uint64_t position) {
-  if (position > published_) throw ConnectionError("it acknowledged more than was sent");
+  if (position > published_) throw ProtocolError("it acknowledged more than was sent");
   std::lock_guard lock(roomMutex_);
   if (position > acknowledged_) acknowledged_ = position;
   room_.notify_all();

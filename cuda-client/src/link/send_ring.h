@@ -5,11 +5,12 @@
 #include <functional>
 #include <mutex>
 
-#include "base/socket.h"
+#include "link/wire.h"
 
 namespace yonder {
 
-// The stream's bytes, from when they are made until the worker has taken them. Positions count
+// The stream's bytes, from when they are made until the journal has them, or with no journal the
+// worker. Positions count
 // bytes since the stream began: acknowledged <= sent <= published <= head.
 //
 // The caller's lock admits one producer at a time. Any thread may flush or acknowledge.
@@ -31,6 +32,7 @@ class SendRing {
   }
 
   uint64_t head() const { return head_; }
+  uint64_t published() const { return published_; }
   uint64_t sent() const { return sent_; }
   uint64_t acknowledged() const { return acknowledged_; }
 
@@ -47,6 +49,10 @@ class SendRing {
   void flush();
   void acknowledge(uint64_t position);
 
+  // Goes on over another connection, with the first frame that is not acknowledged.
+  void resume(Socket socket);
+  void wakeSender();
+
   // The connection is gone, so nothing waits for room any more.
   void abandon();
 
@@ -57,7 +63,6 @@ class SendRing {
   bool hasRoom(size_t size) const { return head_ + size - acknowledged_ <= kCapacity; }
   char* at(uint64_t position) const { return memory_ + (position - origin_) % kCapacity; }
   void awaitRoom(size_t size);
-  void wakeSender();
 
   Socket& socket_;
   char* memory_;

@@ -1,11 +1,12 @@
 #include "link/side_lane.h"
 
+#include <algorithm>
 #include <tuple>
-
-#include "link/wire.h"
 
 namespace yonder {
 namespace {
+
+enum : uint16_t { kHeartbeat = 1, kAnswer, kPatch, kObserved, kGoodbye };
 
 template <uint16_t kNumber, class... Fields>
 struct SideFrame {
@@ -20,34 +21,79 @@ struct SideFrame {
 
 }  // namespace
 
-// The caller holds the mutex.
 template <uint16_t kNumber, class... Fields>
-void SideLane::send(Fields... fields) {
+void SideLane::make(Fields... fields) {
   SideFrame<kNumber, Fields...> frame{{fields...}};
-  buffer_.resize(encodedSize(frame));
-  encode(frame, buffer_.data(), buffer_.size(), 0, ++sequence_);
-  socket_.writeAll(Bytes::ofAll(buffer_));
-  sent_ += buffer_.size();
-}
-
-void SideLane::heartbeat() {
-  // Whatever else is being sent will do as a sign of life.
-  if (std::unique_lock lock(mutex_, std::try_to_lock); lock) send<1>();
-}
-
-void SideLane::answer(uint64_t request) {
+  size_t size = encodedSize(frame);
   std::lock_guard lock(mutex_);
-  send<2>(request);
+  kept_.resize(kept_.size() + size);
+  encode(frame, &kept_[kept_.size() - size], size, 0, ++sequence_);
 }
 
-void SideLane::hostWrite(uint64_t address, Bytes bytes) {
-  std::lock_guard lock(mutex_);
-  send<3>(address, bytes);
+void SideLane::heartbeat() { make<kHeartbeat>(); }
+
+void SideLane::goodbye() { make<kGoodbye>(); }
+
+void SideLane::answer(const NoticeHeader& request, Bytes fetched) {
+  make<kAnswer>(request.subject, request.value, request.stamp, fetched);
 }
 
-void SideLane::patch(uint64_t number, Bytes lines) {
+void SideLane::patch(uint64_t number, Bytes lines) { make<kPatch>(number, lines); }
+
+void SideLane::observed(const NoticeHeader& notice, Bytes body) {
+  make<kObserved>(static_cast<uint64_t>(notice.notice), notice.subject, notice.value, notice.stamp,
+                  body);
+}
+
+void SideLane::flush() {
+  std::lock_guard sending(sendMutex_);
+  send();
+}
+
+void SideLane::tryFlush() {
+  if (std::unique_lock sending(sendMutex_, std::try_to_lock); sending) send();
+}
+
+void SideLane::send() {
+  while (true) {
+    {
+      std::lock_guard lock(mutex_);
+      // An acknowledgement can come before the write that it covers has returned.
+      sent_ = std::max<uint64_t>(sent_, acknowledged_);
+      sending_.assign(kept_, sent_ - keptFrom_, kChunkBytes);
+    }
+    if (sending_.empty()) return;
+    socket_.writeAll(Bytes::ofAll(sending_));
+    sent_ += sending_.size();
+  }
+}
+
+uint64_t SideLane::head() {
   std::lock_guard lock(mutex_);
-  send<4>(number, lines);
+  return keptFrom_ + kept_.size();
+}
+
+uint64_t SideLane::acknowledged() {
+  std::lock_guard lock(mutex_);
+  return acknowledged_;
+}
+
+void SideLane::acknowledge(uint64_t position) {
+  std::lock_guard lock(mutex_);
+  if (position > keptFrom_ + kept_.size()) {
+    throw ProtocolError("it acknowledged more than was sent");
+  }
+  acknowledged_ = std::max(acknowledged_, position);
+  if (2 * (acknowledged_ - keptFrom_) >= kept_.size()) {
+    kept_.erase(0, acknowledged_ - keptFrom_);
+    keptFrom_ = acknowledged_;
+  }
+}
+
+void SideLane::resume(Socket socket) {
+  std::scoped_lock lock(sendMutex_, mutex_);
+  socket_.replaceWith(std::move(socket));
+  sent_ = acknowledged_;
 }
 
 }  // namespace yonder

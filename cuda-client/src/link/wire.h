@@ -10,6 +10,11 @@
 
 namespace yonder {
 
+// The worker has ended the stream, or broken the protocol. Another would do no better.
+struct ProtocolError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 constexpr uint16_t kAwaited = 1;
 
 // Well under a frame's limit, so that a chunk is still in the cache when it is next copied.
@@ -32,7 +37,9 @@ enum class Notice : uint32_t {
   kFetch,
   kOutput,
   kFatal,
-  kAcknowledgement
+  kAcknowledgement,
+  kWarning,
+  kRestored
 };
 
 struct NoticeHeader {
@@ -40,6 +47,7 @@ struct NoticeHeader {
   Notice notice;
   uint64_t subject;
   uint64_t value;
+  uint64_t stamp;
 };
 
 namespace wire {
@@ -98,7 +106,7 @@ class Reply {
  private:
   std::string_view span(size_t offset, size_t size) const {
     if (offset > body.size() || size > body.size() - offset) {
-      throw ConnectionError("the worker's reply is too short");
+      throw ProtocolError("the worker's reply is too short");
     }
     return std::string_view(body).substr(offset, size);
   }

@@ -54,8 +54,11 @@ bool commitPages(uint64_t address, uint64_t size) {
 }
 
 void decommitPages(uint64_t address, uint64_t size) {
-  static_cast<void>(
-      mmap(pointerTo(address), size, PROT_NONE, kPrivate | MAP_FIXED | MAP_NORESERVE, -1, 0));
+  char* start = pointerTo(address);
+  // Replacing a mapping can fail where there are too many. The pages can still be given back.
+  if (mmap(start, size, PROT_NONE, kPrivate | MAP_FIXED | MAP_NORESERVE, -1, 0) != start) {
+    madvise(start, size, MADV_DONTNEED);
+  }
 }
 
 }  // namespace yonder

@@ -95,6 +95,25 @@ std::pair<uint64_t, uint64_t> DeviceMemory::rangeOf(const DeviceRegion& region) 
   return {region.address, region.size};
 }
 
+void DeviceMemory::add(const DeviceRegion& region) {
+  regions_.insert_or_assign(region.address, region);
+  if (region.origin == Origin::kGlobal) {
+    lowestGlobal_ = std::min(lowestGlobal_, region.address);
+    highestGlobal_ = std::max(highestGlobal_, region.address + region.size);
+  }
+}
+
+void DeviceMemory::noteUseOfGlobals(Call& call, Bytes bytes) {
+  for (size_t offset = 0; highestGlobal_ != 0 && offset + 8 <= bytes.size; offset += 8) {
+    auto word = load<uint64_t>(bytes.data, offset);
+    DeviceRegion* region = word >= lowestGlobal_ && word < highestGlobal_ ? find(word) : nullptr;
+    if (region != nullptr && region->origin == Origin::kGlobal && !region->reachedKernel) {
+      region->reachedKernel = true;
+      call.append(frames::yoGlobalReachedKernel{region->address});
+    }
+  }
+}
+
 void DeviceMemory::remove(uint64_t address, uint64_t size) {
   regions_.erase(regions_.lower_bound(address), regions_.lower_bound(address + size));
 }

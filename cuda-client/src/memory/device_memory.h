@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 
+#include "base/bytes.h"
 #include "memory/address_range.h"
 #include "memory/range_allocator.h"
 
@@ -20,6 +21,7 @@ struct DeviceRegion {
   uint64_t bufferId;
   // The module or library of a global.
   uint32_t owner = 0;
+  bool reachedKernel = false;
 };
 
 // Chooses every device address, and knows what is at each. Under the session's lock.
@@ -41,9 +43,13 @@ class DeviceMemory {
   bool isReserved(uint64_t address, uint64_t size);
   std::pair<uint64_t, uint64_t> rangeOf(const DeviceRegion& region);
 
-  void add(const DeviceRegion& region) { regions_.insert_or_assign(region.address, region); }
+  void add(const DeviceRegion& region);
   void remove(uint64_t address, uint64_t size);
   void removeGlobalsOf(uint32_t owner);
+
+  // Tells the worker of each global whose address is in these bytes, which are bound for the
+  // device. Another worker would have it at another address.
+  void noteUseOfGlobals(Call& call, Bytes bytes);
   DeviceRegion* find(uint64_t address) { return entryHolding(regions_, address); }
 
   // Whether one allocation, or adjoining mappings, hold all of the range.
@@ -59,6 +65,9 @@ class DeviceMemory {
   void unback(Call& call, uint64_t address, uint64_t size);
 
   RangeAllocator addresses_;
+  // All globals lie between these.
+  uint64_t lowestGlobal_ = UINT64_MAX;
+  uint64_t highestGlobal_ = 0;
   std::map<uint64_t, DeviceRegion> regions_;
   std::map<uint64_t, Reservation> reservations_;
   // Granules that small allocations share.

@@ -45,13 +45,18 @@ void exposeMapped(Call& call, Pinned& pinned) {
 }
 
 void shareWithKernel(Call& call, const Stream* stream, Bytes arguments) {
+  // A kernel may store the pointer for a later one, so memory that is cheap to compare stays
+  // exposed.
+  constexpr uint64_t kKeptExposedBytes = 64 << 10;
   Session& session = call.session;
+  session.device.noteUseOfGlobals(call, arguments);
   if (session.host.all().empty()) return;
   for (size_t offset = 0; offset + 8 <= arguments.size; offset += 8) {
     auto word = load<uint64_t>(arguments.data, offset);
     if (!session.range.isHost(word)) continue;
     if (Pinned* pinned = session.host.find(word)) {
       share(call, stream, *pinned, pinned->address, pinned->size);
+      pinned->mapped = pinned->mapped || pinned->size <= kKeptExposedBytes;
     }
   }
   for (Pinned* pinned : session.host.exposed()) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace yonder {
 namespace {
@@ -132,6 +133,8 @@ Patches HostMemory::changes(Pinned& pinned, uint64_t address, uint64_t size, boo
   std::lock_guard lock(mutex_);
   PatchBuilder builder(lastPatch_);
   compare(pinned, address, size, builder);
+  // An answer may have taken the changes. The worker must have those before the work that follows.
+  if (std::exchange(answeredWithChanges_, false) && builder.patches.empty()) builder.begin();
   return keepIf(repeat, std::move(builder.patches));
 }
 
@@ -159,7 +162,9 @@ Patches HostMemory::changesForAnswer(uint64_t acknowledged) {
   PatchBuilder builder(lastPatch_);
   for (const Repeated& kept : repeated_) builder.patches.push_back(kept.patch);
   repeated_.clear();
+  uint64_t before = lastPatch_;
   for (Pinned* pinned : exposed_) compare(*pinned, pinned->address, pinned->size, builder);
+  answeredWithChanges_ |= lastPatch_ != before;
   return std::move(builder.patches);
 }
 
@@ -167,15 +172,16 @@ void HostMemory::receiveDelivery(const NoticeHeader& header, NoticeReader& reade
   std::lock_guard lock(mutex_);
   auto entry = deliveries_.find(header.subject);
   if (entry == deliveries_.end() || entry->second.size != header.length) {
-    throw ConnectionError("it delivered bytes that no copy asked for");
+    throw ProtocolError("it delivered bytes that no copy asked for");
   }
   auto [address, size] = entry->second;
-  deliveries_.erase(entry);
+  // If the connection breaks midway, the next worker delivers it again.
   if (address == 0) {
     reader.readBody(header);
-    return;
+  } else {
+    reader.readBody(pointerTo(address), size);
   }
-  reader.readBody(pointerTo(address), size);
+  deliveries_.erase(entry);
   if (Pinned* pinned = find(address); pinned != nullptr && pinned->shadow) {
     std::memcpy(&pinned->shadow[address - pinned->address], pointerTo(address), size);
   }
@@ -198,7 +204,7 @@ std::string HostMemory::snapshot(uint64_t address, uint64_t size) {
   std::lock_guard lock(mutex_);
   Pinned* pinned = find(address);
   if (pinned == nullptr || size > pinned->address + pinned->size - address) {
-    throw ConnectionError("it asked for bytes outside pinned memory");
+    throw ProtocolError("it asked for bytes outside pinned memory");
   }
   return {pointerTo(address), size};
 }

@@ -111,6 +111,7 @@ class HostMemory {
   std::map<uint64_t, Delivery> deliveries_;
   std::deque<Repeated> repeated_;
   uint64_t lastPatch_ = 0;
+  bool answeredWithChanges_ = false;
 };
 
 }  // namespace yonder

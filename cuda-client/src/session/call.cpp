@@ -103,7 +103,7 @@ void Call::noteGlobal(const Reply& reply, uint32_t owner) {
   }
 }
 
-void Call::finish(Link::Waiter& waiter, bool isCompletion) {
+void Call::finish(Link::Waiter& waiter) {
   thisThread.travel = Travel::kAwaited;
   lock_.unlock();
   Statistics* statistics = Statistics::active;
@@ -115,11 +115,7 @@ void Call::finish(Link::Waiter& waiter, bool isCompletion) {
   Result& result = waiter.reply.result;
   if (result != CUDA_SUCCESS) session.link.noteResult(result);
   // An earlier posted call has failed, so a wait's success would vouch for work that never ran.
-  if (Result sticky = session.link.stickyError(); sticky != CUDA_SUCCESS) {
-    result = sticky;
-  } else if (result == CUDA_SUCCESS ? isCompletion : result != CUDA_ERROR_NOT_READY) {
-    session.link.make(frames::yoOutcome{waiter.sequence, result});
-  }
+  if (Result sticky = session.link.stickyError(); sticky != CUDA_SUCCESS) result = sticky;
 }
 
 }  // namespace yonder

@@ -66,7 +66,7 @@ class Call {
     session.workMark++;
     Link::Waiter waiter;
     session.link.request(frame, waiter);
-    finish(waiter, false);
+    finish(waiter);
     return std::move(waiter.reply);
   }
 
@@ -77,12 +77,12 @@ class Call {
     return reply;
   }
 
-  // A wait or a query. It is no work itself, and its success orders what follows.
+  // A wait or a query. It is no work itself.
   template <class Frame>
   Result awaitCompletion(const Frame& frame) {
     Link::Waiter waiter;
     session.link.request(frame, waiter);
-    finish(waiter, true);
+    finish(waiter);
     return waiter.reply.result;
   }
 
@@ -155,7 +155,7 @@ class Call {
   }
 
  private:
-  void finish(Link::Waiter& waiter, bool isCompletion);
+  void finish(Link::Waiter& waiter);
   Stream& perThreadStream();
 
   std::unique_lock<std::mutex> lock_;

@@ -4,10 +4,20 @@
 
 namespace yonder {
 
+void Callbacks::start() {
+  startThread("yonder-side", [this] {
+    try {
+      serveSideLane();
+    } catch (const std::exception& error) {
+      link_.lose(error.what());
+    }
+  });
+}
+
 uint64_t Callbacks::addOnce(Function function, void* data) {
   std::lock_guard lock(mutex_);
   pending_[++lastToken_] = {function, data};
-  anyPending_ = true;
+  anyOnce_ = true;
   return lastToken_;
 }
 
@@ -16,55 +26,103 @@ uint64_t Callbacks::addToGraph(Function function, void* data) {
   auto [entry, added] = graphTokens_.try_emplace(
       {reinterpret_cast<uint64_t>(function), addressOf(data)}, kInGraph | inGraphs_.size());
   if (added) inGraphs_.emplace_back(function, data);
-  anyPending_ = true;
+  anyInGraphs_ = true;
   return entry->second;
 }
 
-void Callbacks::cancel(uint64_t token) {
-  std::lock_guard lock(mutex_);
-  pending_.erase(token);
-  anyPending_ = !pending_.empty() || !inGraphs_.empty();
-}
-
 bool Callbacks::mayPrecede(uint64_t afterCallback) {
-  if (!anyPending_) return false;
+  if (!anyPending()) return false;
   std::lock_guard lock(mutex_);
-  // Which launches of which graphs have host nodes still to run is not tracked.
-  return !inGraphs_.empty() || (!pending_.empty() && pending_.begin()->first <= afterCallback);
+  return graphsRunning_ || (!pending_.empty() && pending_.begin()->first <= afterCallback);
 }
 
-void Callbacks::request(uint64_t request, uint64_t token) {
+const Callbacks::Callback* Callbacks::find(uint64_t token) {
+  if (auto once = pending_.find(token); once != pending_.end()) return &once->second;
+  return (token ^ kInGraph) < inGraphs_.size() ? &inGraphs_[token ^ kInGraph] : nullptr;
+}
+
+void Callbacks::request(const NoticeHeader& request) {
   std::lock_guard lock(mutex_);
-  if (auto once = pending_.find(token); once != pending_.end()) {
-    due_.push_back({request, token, once->second});
-  } else if ((token ^ kInGraph) < inGraphs_.size()) {
-    due_.push_back({request, token, inGraphs_[token ^ kInGraph]});
-  } else {
-    throw ConnectionError("it asked for a callback that is not pending");
+  if (request.notice == Notice::kFetch) {
+    fetches_.push_back(request);
+    sideLaneDue_.notify_one();
+    return;
   }
-  if (!std::exchange(started_, true)) startThread("yonder-callback", [this] { runForever(); });
-  arrived_.notify_one();
+  if (find(request.value) == nullptr) throw ProtocolError("it asked for an unknown callback");
+  callbacks_.push_back(request);
+  if (!std::exchange(callbackThreadStarted_, true)) {
+    startThread("yonder-callback", [this] { runCallbacks(); });
+  }
+  callbackDue_.notify_one();
 }
 
-void Callbacks::runForever() {
-  thisThread.inCallback = true;
-  try {
-    while (true) {
-      std::unique_lock lock(mutex_);
-      arrived_.wait(lock, [&] { return !due_.empty(); });
-      Due due = due_.front();
-      due_.pop_front();
-      lock.unlock();
+void Callbacks::forgetRequests() {
+  std::lock_guard lock(mutex_);
+  callbacks_.clear();
+  fetches_.clear();
+  workersLost_++;
+}
 
-      due.callback.first(due.callback.second);
-      for (const auto& patch : host_.changesForAnswer(link_.acknowledged())) {
-        link_.sideLane().patch(patch->number, Bytes::ofAll(patch->lines));
+void Callbacks::flushSoon() {
+  std::lock_guard lock(mutex_);
+  flushWanted_ = true;
+  sideLaneDue_.notify_one();
+}
+
+void Callbacks::runCallbacks() {
+  thisThread.inCallback = true;
+  std::unique_lock lock(mutex_);
+  while (true) {
+    callbackDue_.wait(lock, [&] { return !callbacks_.empty(); });
+    NoticeHeader request = callbacks_.front();
+    callbacks_.pop_front();
+    uint64_t token = request.value;
+    const Callback* found = find(token);
+    if (found == nullptr) return link_.lose("it asked for a callback twice");
+    if (auto ran = unanswered_.find(token); ran != unanswered_.end()) {
+      unanswered_.erase(ran);
+    } else {
+      Callback callback = *found;
+      uint64_t lostBefore = workersLost_;
+      lock.unlock();
+      callback.first(callback.second);
+      lock.lock();
+      if (workersLost_ != lostBefore) {
+        unanswered_.insert(token);
+        continue;
       }
-      cancel(due.token);
-      link_.sideLane().answer(due.request);
     }
-  } catch (const ConnectionError& error) {
-    link_.lose(error.what());
+    for (const auto& patch : host_.changesForAnswer(link_.acknowledged())) {
+      link_.sideLane().patch(patch->number, Bytes::ofAll(patch->lines));
+    }
+    link_.sideLane().answer(request, {});
+    pending_.erase(token);
+    anyOnce_ = !pending_.empty();
+    lock.unlock();
+    link_.flushSideLane();
+    lock.lock();
+  }
+}
+
+void Callbacks::serveSideLane() {
+  constexpr int kOffsetBits = 40;
+  std::unique_lock lock(mutex_);
+  while (link_.stickyError() != CUDA_ERROR_DEVICE_UNAVAILABLE) {
+    if (!sideLaneDue_.wait_for(lock, kHeartbeat,
+                               [&] { return flushWanted_ || !fetches_.empty(); })) {
+      link_.sideLane().heartbeat();
+    }
+    flushWanted_ = false;
+    if (!fetches_.empty()) {
+      NoticeHeader request = fetches_.front();
+      fetches_.pop_front();
+      uint64_t address = range_.hostBase() + (request.value & ((1ULL << kOffsetBits) - 1));
+      std::string bytes = host_.snapshot(address, request.value >> kOffsetBits);
+      link_.sideLane().answer(request, Bytes::ofAll(bytes));
+    }
+    lock.unlock();
+    link_.flushSideLane();
+    lock.lock();
   }
 }
 

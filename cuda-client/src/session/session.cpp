@@ -10,14 +10,14 @@
 namespace yonder {
 namespace {
 
-constexpr int kHostOffsetBits = 40;
-
 std::atomic<bool> forked{false};
 
-[[gnu::destructor]] void reportStatistics() {
+[[gnu::destructor]] void atExit() {
   Statistics* statistics = Statistics::active;
   Session* session = Session::find();
-  if (statistics != nullptr && session != nullptr) statistics->report(session->link);
+  if (session == nullptr) return;
+  if (statistics != nullptr) statistics->report(session->link);
+  session->link.sayGoodbye();
 }
 
 }  // namespace
@@ -26,9 +26,9 @@ Session::Session(const Placement& placement, AddressRange range, Lanes lanes)
     : identity(placement.device),
       range(range),
       awaitsEverything(variable("CUDA_LAUNCH_BLOCKING") == "1"),
-      link(std::move(lanes), placement.nodeId),
+      link(placement, std::move(lanes)),
       host(range),
-      callbacks(link, host),
+      callbacks(link, host, range),
       device(range) {}
 
 Result Session::initialize() {
@@ -62,9 +62,8 @@ Result Session::connect() {
   }
 
   auto* session = new Session(placement, range, std::move(lanes));
-  session->link.start([session](const NoticeHeader& header, NoticeReader& reader) {
-    session->onNotice(header, reader);
-  });
+  session->link.start(*session);
+  session->callbacks.start();
   Link::Waiter waiter;
   session->link.request(frames::yoDescribeDevice{}, waiter);
   session->link.wait(waiter);
@@ -87,24 +86,25 @@ Session& Session::get() {
   return *session;
 }
 
-void Session::onNotice(const NoticeHeader& header, NoticeReader& reader) {
+std::string Session::onNotice(const NoticeHeader& header, NoticeReader& reader) {
+  std::string patch;
   switch (header.notice) {
     case Notice::kDelivery:
-      return host.receiveDelivery(header, reader);
+      host.receiveDelivery(header, reader);
+      break;
     case Notice::kPatch:
-      return host.receivePatch(reader.readBody(header));
+      patch = reader.readBody(header);
+      host.receivePatch(patch);
+      break;
     case Notice::kCallback:
-      return callbacks.request(header.subject, header.value);
-    case Notice::kFetch: {
-      uint64_t address = range.hostBase() + (header.value & ((1ULL << kHostOffsetBits) - 1));
-      std::string bytes = host.snapshot(address, header.value >> kHostOffsetBits);
-      link.sideLane().hostWrite(address, Bytes::ofAll(bytes));
-      return link.sideLane().answer(header.subject);
-    }
+    case Notice::kFetch:
+      callbacks.request(header);
+      break;
     default:
-      throw ConnectionError("it sent the unknown notice " +
-                            std::to_string(static_cast<uint32_t>(header.notice)));
+      throw ProtocolError("it sent the unknown notice " +
+                          std::to_string(static_cast<uint32_t>(header.notice)));
   }
+  return patch;
 }
 
 }  // namespace yonder

@@ -17,7 +17,7 @@ namespace yonder {
 
 // All that this process knows of its GPU. It is made by the first cuInit and never destroyed, since
 // programs call the driver from their static destructors.
-class Session {
+class Session : Link::Listener {
  public:
   // Connects, the first time. A failure is said once, and repeated to later callers.
   static Result initialize();
@@ -53,6 +53,7 @@ class Session {
   // Rises with every frame that may be work, so a wait since which it has not risen is needless.
   uint64_t workMark = 1;
   uint64_t idleAt = 0;
+  uint64_t graphLaunchedAt = 0;
   // The newest callback on any stream that the legacy stream waits for.
   uint64_t blockingAfterCallback = 0;
   // Reused, so that a launch allocates nothing.
@@ -64,7 +65,9 @@ class Session {
   Session(const Placement& placement, AddressRange range, Lanes lanes);
 
   static Result connect();
-  void onNotice(const NoticeHeader& header, NoticeReader& reader);
+  std::string onNotice(const NoticeHeader& header, NoticeReader& reader) override;
+  void onWorkerLost() override { callbacks.forgetRequests(); }
+  void onConnected() override { callbacks.flushSoon(); }
 
   static inline std::atomic<Session*> instance_{nullptr};
   uint64_t lastId_ = 16;

@@ -32,7 +32,7 @@ void Statistics::report(const Link& link) {
     char line[160];
     std::snprintf(line, sizeof line, "  %10.1f ms %8s round trips  %s",
                   std::chrono::duration<double, std::milli>(waited.time).count(),
-                  to_string(waited.count).c_str(), name.data());
+                  to_string(waited.count).c_str(), std::string(name).c_str());
     say(line);
   }
 }

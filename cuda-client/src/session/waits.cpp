@@ -61,6 +61,7 @@ void awaitContext(Call& call) {
   if (call.session.idleAt == mark) return;
   complete(call, frames::yoWaitContext{}, Patience::kWait);
   call.session.idleAt = std::max(call.session.idleAt, mark);
+  if (call.session.graphLaunchedAt <= mark) call.session.callbacks.noteGraphsIdle();
   concealUnused(call, std::nullopt, mark);
 }
 

@@ -5,13 +5,12 @@ import dev.yonder.protocol.handshake.Message;
 import dev.yonder.simulator.Simulator;
 import dev.yonder.worker.driver.Gpu;
 import dev.yonder.worker.driver.Libc;
+import dev.yonder.worker.execute.StreamExecutor;
 import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.SymbolLookup;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.concurrent.BlockingQueue;
-import java.util.concurrent.LinkedBlockingQueue;
 
 /**
  * A worker: {@code --control SOCKET (--gpu UUID | --simulate)}. It serves one client, then exits.
@@ -28,11 +27,11 @@ public final class WorkerMain {
     if (arguments.length < 3
         || !arguments[0].equals("--control")
         || !List.of("--gpu", "--simulate").contains(arguments[2])) {
-      exit(2, "usage: WorkerMain --control SOCKET (--gpu UUID | --simulate)");
+      System.err.println("usage: WorkerMain --control SOCKET (--gpu UUID | --simulate)");
+      Libc.exitNow(2);
     }
-    ControlChannel control = ControlChannel.connect(Path.of(arguments[1]));
-    BlockingQueue<ControlChannel.Received> connections = new LinkedBlockingQueue<>();
-    Thread.ofPlatform().daemon().name("control").start(() -> watch(control, connections));
+    Node node = new Node(ControlChannel.connect(Path.of(arguments[1])));
+    Thread.ofPlatform().daemon().name("control").start(node::listen);
 
     Gpu gpu;
     try {
@@ -44,28 +43,16 @@ public final class WorkerMain {
                   : SymbolLookup.libraryLookup("libcuda.so.1", Arena.global()));
     } catch (RuntimeException e) {
       String reason = "cannot make a CUDA context: " + e.getMessage();
-      control.send(Message.of("failed").with("reason", reason));
-      exit(1, reason);
+      node.report(Message.of("failed").with("reason", reason));
+      node.end(1, reason);
       return;
     }
-    Attachment attachment = new Attachment(gpu, Libc.captureStandardOutput());
-    control.send(Message.of("ready"));
-    attachment.serve(connections, WorkerMain::exit);
-  }
-
-  private static void watch(ControlChannel control, BlockingQueue<ControlChannel.Received> queue) {
-    try {
-      for (var received = control.receive(); received != null; received = control.receive()) {
-        queue.add(received);
-      }
-      exit(0, "the node has gone");
-    } catch (IOException e) {
-      exit(1, "lost the node: " + e.getMessage());
+    Attachment attachment = new Attachment(gpu, Libc.captureStandardOutput(), node);
+    node.report(Message.of("ready"));
+    StreamExecutor executor = attachment.accept(node.connections());
+    if (executor != null) {
+      node.sendCommandsTo(executor);
+      executor.run();
     }
-  }
-
-  private static void exit(int status, String reason) {
-    System.err.println("exiting: " + reason);
-    Libc.exitNow(status);
   }
 }

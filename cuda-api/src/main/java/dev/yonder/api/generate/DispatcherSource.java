@@ -22,7 +22,7 @@ final class DispatcherSource {
     source.line("import dev.yonder.protocol.stream.MalformedFrameException;");
     source.line("import dev.yonder.worker.driver.Driver;");
     source.line(
-        "record Dispatcher(Driver driver, Handles handles, Reachable reachable, Reply reply,");
+        "record Dispatcher(Driver driver, Handles handles, Reachable reachable, Reply reply, Ledger ledger,");
     source.line("    $) {", commas(groups, group -> capitalized(group) + "Calls " + group));
     for (String group : groups) {
       source.line("  interface $Calls {", capitalized(group));
@@ -38,6 +38,9 @@ final class DispatcherSource {
         .frames()
         .forEach(row -> source.line("    static final int $ = $;", row.name(), row.number()));
     source.line("  }");
+    source.line("  static String name(int call) {").line("    return switch (call) {");
+    table.frames().forEach(row -> source.line("      case $ -> \"$\";", row.number(), row.name()));
+    source.line("      default -> \"an unknown call\";").line("    };").line("  }");
     source.line("  int execute(CallFrame frame) {").line("    return switch (frame.call()) {");
     table
         .frames()
@@ -63,6 +66,7 @@ final class DispatcherSource {
     row.sent().forEach(argument -> decode(source, argument));
     source.line("    frame.finish();");
     row.sent().forEach(argument -> check(source, argument));
+    Keeping.before(source, row);
     if (!row.results().isEmpty()) {
       source.line("    reply.reserveSlots($);", row.results().size());
     }
@@ -86,12 +90,14 @@ final class DispatcherSource {
                     created.name(),
                     created.type(),
                     row.owner().map(Argument::name).orElse("0")));
-    row.withRole(Role.END).ifPresent(ended -> source.line("    handles.forget($);", ended.name()));
+
     if (row.has("global")) {
       source.line(
-          "    if (result == 0) reachable.addGlobal(reply, $);",
+          "    if (result == 0) reachable.globals().add(reply, $);",
           row.subject().orElseThrow().name());
     }
+    Keeping.after(source, row);
+    row.withRole(Role.END).ifPresent(ended -> source.line("    handles.forget($);", ended.name()));
     source.line("    return result;").line("  }");
   }
 
@@ -124,7 +130,8 @@ final class DispatcherSource {
     } else if (argument.type() == Type.RANGE) {
       String[] factors = argument.detail().split("\\*", 2);
       source.line(
-          "    reachable.require($, $, $);",
+          "    $ = reachable.require($, $, $);",
+          name,
           name,
           factors[0],
           factors.length == 2 ? factors[1] : 1);

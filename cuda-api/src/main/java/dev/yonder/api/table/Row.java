@@ -22,7 +22,7 @@ public record Row(
     List<Argument> arguments,
     Map<String, String> options) {
   private static final Set<String> OPTIONS =
-      Set.of("client", "worker", "alias", "nocontext", "global", "ptsz", "ptds");
+      Set.of("client", "worker", "keep", "alias", "nocontext", "global", "ptsz", "ptds");
 
   public Row {
     arguments = List.copyOf(arguments);
@@ -36,6 +36,10 @@ public record Row(
     require(declared || exportOnly, "it needs a list of arguments");
     require(number != 0 || !(generated || mode == Mode.FRAME), "it needs a call number");
     require(mode != Mode.FRAME || options.containsKey("worker"), "a frame needs a worker= handler");
+    require(number <= 0xffff, "a call number has 16 bits");
+    require(
+        (mode == Mode.ALIAS) == options.containsKey("alias"),
+        "an alias, and only an alias, names its target");
     for (Argument argument : arguments) {
       require(
           number == 0 || (argument.type() != Type.PTR && argument.type() != Type.CONTEXT),

@@ -24,12 +24,21 @@ public record Gpu(Driver driver, long context) {
                 .formatted(Native.getInt(out), OLDEST_DRIVER));
       }
       check(driver.cuInit(0));
-      // Capture modes are the client's business.
-      Native.putInt(out, CAPTURE_MODE_RELAXED);
-      check(driver.cuThreadExchangeStreamCaptureMode(out));
+
       check(driver.cuDevicePrimaryCtxRetain(out, DEVICE));
-      check(driver.cuCtxSetCurrent(Native.getLong(out)));
-      return new Gpu(driver, Native.getLong(out));
+      Gpu gpu = new Gpu(driver, Native.getLong(out));
+      gpu.useOnThisThread();
+      return gpu;
+    }
+  }
+
+  public void useOnThisThread() {
+    check(driver.cuCtxSetCurrent(context));
+    try (Arena arena = Arena.ofConfined()) {
+      // Capture modes are the client's business.
+      long mode = Native.allocate(arena, Integer.BYTES);
+      Native.putInt(mode, CAPTURE_MODE_RELAXED);
+      check(driver.cuThreadExchangeStreamCaptureMode(mode));
     }
   }
 }

@@ -15,6 +15,8 @@ public final class Libc {
   private static final MethodHandle PREAD = Downcalls.libc("pread", "IJJJ");
   private static final MethodHandle FALLOCATE = Downcalls.libc("fallocate", "IIJJ");
   private static final MethodHandle FFLUSH = Downcalls.libc("fflush", "J");
+  private static final MethodHandle PHYSICAL_PAGES = Downcalls.libc("get_phys_pages", "");
+  private static final MethodHandle PAGE_SIZE = Downcalls.libc("getpagesize", "");
   private static final MethodHandle EXIT = Downcalls.libc("_exit", "I");
   private static final long STDOUT =
       Native.getLong(Linker.nativeLinker().defaultLookup().findOrThrow("stdout").address());
@@ -44,12 +46,25 @@ public final class Libc {
     if (mmap(address, size, PROT_READ_WRITE, MAP_FIXED) != address) {
       return false;
     }
+    preferHugePages(address, size);
+    return true;
+  }
+
+  /** As {@link #map}, for memory that is about to be filled. */
+  public static long mapLarge(long size) {
+    long address = map(size);
+    if (address != 0) {
+      preferHugePages(address, size);
+    }
+    return address;
+  }
+
+  private static void preferHugePages(long address, long size) {
     try {
       long _ = (long) MADVISE.invokeExact(address, size, MADV_HUGEPAGE);
     } catch (Throwable t) {
       throw new AssertionError(t);
     }
-    return true;
   }
 
   /** Frees what was committed, and keeps the range reserved. */
@@ -65,6 +80,14 @@ public final class Libc {
   public static void unmap(long address, long size) {
     try {
       long _ = (long) MUNMAP.invokeExact(address, size);
+    } catch (Throwable t) {
+      throw new AssertionError(t);
+    }
+  }
+
+  public static long physicalMemoryBytes() {
+    try {
+      return (long) PHYSICAL_PAGES.invokeExact() * (int) (long) PAGE_SIZE.invokeExact();
     } catch (Throwable t) {
       throw new AssertionError(t);
     }

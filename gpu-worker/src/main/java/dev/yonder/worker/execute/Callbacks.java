@@ -32,6 +32,7 @@ final class Callbacks implements Dispatcher.CallbacksCalls {
   private final NoticeWriter notices;
   private final Mirrors mirrors;
   private final Transfers transfers;
+  private final Recollection recollection;
   private final AtomicLong requests = new AtomicLong();
   private final Map<Long, Semaphore> unanswered = new ConcurrentHashMap<>();
   private long callbackFunction;
@@ -44,7 +45,9 @@ final class Callbacks implements Dispatcher.CallbacksCalls {
       AddressRange range,
       NoticeWriter notices,
       Mirrors mirrors,
-      Transfers transfers) {
+      Transfers transfers,
+      Recollection recollection) {
+    this.recollection = recollection;
     this.arena = arena;
     this.driver = driver;
     this.handles = handles;
@@ -69,12 +72,21 @@ final class Callbacks implements Dispatcher.CallbacksCalls {
 
   @Override
   public int yoFetch(long address, long size, int stream) {
-    require(size <= CallFrame.MAX_PAYLOAD_BYTES && mirrors.holds(address, size));
+    require(size > 0 && size <= CallFrame.MAX_PAYLOAD_BYTES && mirrors.holds(address, size));
     if (fetchFunction == 0) {
       fetchFunction = hostFunction(packed -> ask(Notice.FETCH, packed));
     }
     long packed = size << AddressRange.HOST_OFFSET_BITS | (address - range.hostBase());
     return driver.cuLaunchHostFunc(handles.real(stream), fetchFunction, packed);
+  }
+
+  /** Whether a request's value is a packed range. A callback's token is smaller, or negative. */
+  static boolean isFetch(long value) {
+    return value >= 1L << AddressRange.HOST_OFFSET_BITS;
+  }
+
+  boolean anyUnanswered() {
+    return !unanswered.isEmpty();
   }
 
   /** Lets a host function return. Says whether the request was open. */
@@ -87,11 +99,14 @@ final class Callbacks implements Dispatcher.CallbacksCalls {
   }
 
   private void ask(Notice notice, long value) {
-    long request = requests.incrementAndGet();
     Semaphore answered = new Semaphore(0);
-    unanswered.put(request, answered);
     try {
       transfers.finishEnded();
+      if (recollection.answer(value)) {
+        return;
+      }
+      long request = requests.incrementAndGet();
+      unanswered.put(request, answered);
       mirrors.sendChanges();
       notices.send(notice, request, value);
     } catch (LaneClosedException _) {

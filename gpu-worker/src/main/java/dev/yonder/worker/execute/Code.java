@@ -2,13 +2,17 @@ package dev.yonder.worker.execute;
 
 import static dev.yonder.worker.driver.CudaException.check;
 import static dev.yonder.worker.driver.CudaException.require;
-import static dev.yonder.worker.driver.Results.CUDA_ERROR_OUT_OF_MEMORY;
+import static dev.yonder.worker.driver.Results.CUDA_ERROR_INVALID_IMAGE;
+import static dev.yonder.worker.driver.Results.CUDA_ERROR_INVALID_VALUE;
 import static dev.yonder.worker.driver.Results.CUDA_SUCCESS;
 
 import dev.yonder.protocol.transport.Native;
+import dev.yonder.worker.driver.CudaException;
 import dev.yonder.worker.driver.Driver;
-import dev.yonder.worker.driver.Libc;
 import java.lang.foreign.Arena;
+import java.util.HashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Loads modules and libraries. An image arrives in chunks, and may have several parts: the code,
@@ -16,20 +20,18 @@ import java.lang.foreign.Arena;
  */
 final class Code implements Dispatcher.CodeCalls {
   private static final long MAX_IMAGE_BYTES = 4L << 30;
-
-  /** Zeros after an image end its text, and hold the wrapper that is made for it. */
-  private static final int SLACK_BYTES = 1 << 20;
-
   private static final int WRAPPER_MAGIC = 0x466243b1;
   private static final int FAT_BINARY_MAGIC = 0xBA55ED50;
+  private static final int ELF_MAGIC = 0x464c457f;
+  private static final int ELF_HEADER_BYTES = 64;
   private static final int WRAPPER_BYTES = 24;
   private static final int MAX_PARTS = 65536;
 
   private final Driver driver;
   private final Handles handles;
   private final Reply reply;
-  private long image;
-  private long imageBytes;
+  private final Map<Integer, Image> loaded = new HashMap<>();
+  private @Nullable Image staged;
 
   Code(Driver driver, Handles handles, Reply reply) {
     this.driver = driver;
@@ -37,19 +39,39 @@ final class Code implements Dispatcher.CodeCalls {
     this.reply = reply;
   }
 
+  /** The images of the live modules and libraries, by handle. */
+  Map<Integer, Image> loaded() {
+    return loaded;
+  }
+
+  @Nullable Image imageOf(int handle) {
+    return loaded.get(handle);
+  }
+
+  boolean isStaging() {
+    return staged != null;
+  }
+
+  /** Makes room for the image that the next load will take. */
+  Image stage(long size) {
+    require(size > 0 && size <= MAX_IMAGE_BYTES);
+    dropStaged();
+    staged = new Image(size);
+    return staged;
+  }
+
+  void dropStaged() {
+    if (staged != null) {
+      staged.release();
+      staged = null;
+    }
+  }
+
   @Override
   public int yoStageImage(long total, long offset, long bytes, int length) {
-    if (offset == 0) {
-      require(total > 0 && total <= MAX_IMAGE_BYTES);
-      dropImage();
-      imageBytes = total;
-      image = Libc.map(total + SLACK_BYTES);
-    }
-    if (image == 0) {
-      return CUDA_ERROR_OUT_OF_MEMORY;
-    }
-    require(AddressRange.within(offset, length, 0, imageBytes));
-    Native.copy(bytes, image + offset, length);
+    Image image = offset == 0 ? stage(total) : staged();
+    require(AddressRange.within(offset, length, 0, image.size));
+    Native.copy(bytes, image.address + offset, length);
     return CUDA_SUCCESS;
   }
 
@@ -81,10 +103,18 @@ final class Code implements Dispatcher.CodeCalls {
     return CUDA_SUCCESS;
   }
 
+  private Image staged() {
+    if (staged == null) {
+      throw new CudaException(CUDA_ERROR_INVALID_VALUE);
+    }
+    return staged;
+  }
+
   private int load(int handle, Kind kind, long parts, int partsLength, long options, int length) {
     try (Arena arena = Arena.ofConfined()) {
+      Image image = staged();
       JitOptions jit = new JitOptions(arena, options, length);
-      long code = assemble(parts, partsLength);
+      long code = assemble(image, parts, partsLength);
       int result =
           kind == Kind.MODULE
               ? driver.cuModuleLoadDataEx(
@@ -93,15 +123,18 @@ final class Code implements Dispatcher.CodeCalls {
                   handles.created(), code, jit.options(), jit.values(), jit.count(), 0, 0, 0);
       jit.report(reply);
       if (result == CUDA_SUCCESS) {
-        // Lazy loading may read the image later.
-        long kept = image;
-        long keptBytes = imageBytes + SLACK_BYTES;
-        handles.whenForgotten(handle, () -> Libc.unmap(kept, keptBytes));
-        image = 0;
+        loaded.put(handle, image);
+        handles.whenForgotten(
+            handle,
+            () -> {
+              loaded.remove(handle);
+              image.release();
+            });
+        staged = null;
       }
       return result;
     } finally {
-      dropImage();
+      dropStaged();
     }
   }
 
@@ -109,20 +142,20 @@ final class Code implements Dispatcher.CodeCalls {
    * Gives what the driver is to load. The parts are empty for a bare image; else they are the
    * version of its wrapper, and then the offset of each prelinked binary, in 8 bytes each.
    */
-  private long assemble(long parts, int length) {
+  private static long assemble(Image image, long parts, int length) {
     int count = length / Long.BYTES;
-    require(image != 0 && length % Long.BYTES == 0 && count <= MAX_PARTS);
-    long code = part(0);
+    require(length % Long.BYTES == 0 && count <= MAX_PARTS);
+    long code = part(image, 0);
     if (count == 0) {
       return code;
     }
-    long wrapper = (image + imageBytes + 64) & -Long.BYTES;
+    long wrapper = (image.address + image.size + 64) & -Long.BYTES;
     long prelinked = wrapper + WRAPPER_BYTES;
     int version = Native.getInt(parts);
     require(version == 1 || version == 2);
     for (long index = 1; index < count; index++) {
-      Native.putLong(
-          prelinked + (index - 1) * Long.BYTES, part(Native.getLong(parts + index * Long.BYTES)));
+      long part = part(image, Native.getLong(parts + index * Long.BYTES));
+      Native.putLong(prelinked + (index - 1) * Long.BYTES, part);
     }
     Native.putInt(wrapper, WRAPPER_MAGIC);
     Native.putInt(wrapper + 4, version);
@@ -134,21 +167,34 @@ final class Code implements Dispatcher.CodeCalls {
   /**
    * A part may not be a wrapper, whose pointers the driver would follow, or claim more than came.
    */
-  private long part(long offset) {
-    require(AddressRange.within(offset, 1, 0, imageBytes));
-    long address = image + offset;
-    require(Native.getInt(address) != WRAPPER_MAGIC);
-    if (Native.getInt(address) == FAT_BINARY_MAGIC) {
-      long body = offset + (Native.getInt(address + 4) >>> 16);
-      require(AddressRange.within(body, Native.getLong(address + 8), 0, imageBytes));
+  private static long part(Image image, long offset) {
+    require(AddressRange.within(offset, 1, 0, image.size));
+    long address = image.address + offset;
+    long size = image.size - offset;
+    boolean whole =
+        switch (Native.getInt(address)) {
+          case WRAPPER_MAGIC -> false;
+          case FAT_BINARY_MAGIC ->
+              AddressRange.within(half(address + 6), Native.getLong(address + 8), 0, size);
+          case ELF_MAGIC -> isWholeElf(address, size);
+          default -> true;
+        };
+    if (!whole) {
+      throw new CudaException(CUDA_ERROR_INVALID_IMAGE);
     }
     return address;
   }
 
-  private void dropImage() {
-    if (image != 0) {
-      Libc.unmap(image, imageBytes + SLACK_BYTES);
-      image = 0;
-    }
+  /** The tables are written last, so a file that was cut short has lost them. */
+  private static boolean isWholeElf(long file, long size) {
+    return size >= ELF_HEADER_BYTES
+        && AddressRange.within(
+            Native.getLong(file + 32), half(file + 54) * half(file + 56), 0, size)
+        && AddressRange.within(
+            Native.getLong(file + 40), half(file + 58) * half(file + 60), 0, size);
+  }
+
+  private static long half(long address) {
+    return Native.getInt(address) & 0xffff;
   }
 }

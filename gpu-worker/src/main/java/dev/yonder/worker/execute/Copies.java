@@ -10,7 +10,6 @@ import dev.yonder.protocol.transport.Native;
 import dev.yonder.worker.driver.CudaException;
 import dev.yonder.worker.driver.Driver;
 import dev.yonder.worker.driver.Libc;
-import java.util.concurrent.locks.LockSupport;
 
 /**
  * Copies between the device and the client. Pageable memory passes through pinned staging buffers,
@@ -24,7 +23,6 @@ final class Copies implements Dispatcher.CopiesCalls {
   private static final int INLINE_BYTES = 64 << 10;
 
   private static final int REGISTER_MAPPED = 2;
-  private static final long RETRY_NS = 10_000;
 
   private final Driver driver;
   private final Handles handles;
@@ -54,8 +52,8 @@ final class Copies implements Dispatcher.CopiesCalls {
   }
 
   @Override
-  public int yoUpload(long destination, int stream, long bytes, int length) {
-    reachable.require(destination, length, 1);
+  public int yoUpload(long address, int stream, long bytes, int length) {
+    long destination = reachable.require(address, length, 1);
     if (length <= INLINE_BYTES) {
       return driver.cuMemcpyHtoDAsync_v2(destination, bytes, length, handles.real(stream));
     }
@@ -81,7 +79,7 @@ final class Copies implements Dispatcher.CopiesCalls {
   private int takeBuffer(long size) {
     require(size <= BUFFER_BYTES);
     while (transfers.freeBuffer() >= BUFFERS) {
-      pause();
+      waits.pollOrPause();
     }
     int buffer = transfers.freeBuffer();
     if (buffers[buffer] == 0) {
@@ -96,16 +94,10 @@ final class Copies implements Dispatcher.CopiesCalls {
       hasFlags = true;
     }
     while (transfers.isFull()) {
-      pause();
+      waits.pollOrPause();
     }
     long flag = transfers.add(sequence, address, length, buffer);
     return driver.cuStreamWriteValue64_v2(handles.real(stream), flag, 1, 0);
-  }
-
-  private void pause() {
-    if (!waits.poll()) {
-      LockSupport.parkNanos(RETRY_NS);
-    }
   }
 
   private long pin(int size) {

@@ -15,6 +15,11 @@ final class DeviceOutput {
   private final long buffer;
   private long offset;
 
+  /** What earlier workers had printed up to the checkpoint, and in all. */
+  private long before;
+
+  private long printed;
+
   DeviceOutput(Arena arena, NoticeWriter notices, int file) {
     this.notices = notices;
     this.file = file;
@@ -23,8 +28,23 @@ final class DeviceOutput {
 
   void forward() {
     for (int count; (count = Libc.takeOutput(file, offset, buffer, CHUNK_BYTES)) > 0; ) {
+      int repeated = Math.clamp(printed - total(), 0, count);
       offset += count;
-      notices.add(Notice.OUTPUT, 0, 0, buffer, count);
+      if (repeated < count) {
+        notices.add(Notice.OUTPUT, 0, 0, buffer + repeated, count - repeated);
+      }
     }
+  }
+
+  long total() {
+    return before + offset;
+  }
+
+  void resumeAt(long total) {
+    before = total;
+  }
+
+  void skipUpTo(long total) {
+    printed = total;
   }
 }

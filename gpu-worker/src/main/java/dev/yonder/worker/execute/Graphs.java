@@ -59,7 +59,7 @@ final class Graphs implements Dispatcher.GraphsCalls {
   @Override
   public int yoEndCapture(int graph, int stream, int owned, int discard) {
     int result = driver.cuStreamEndCapture(handles.real(stream), out);
-    if (owned != 0 && (result != CUDA_SUCCESS || discard != 0)) {
+    if (owned != 0 && (result != CUDA_SUCCESS || discard != 0 || reply.wasFailure())) {
       if (result == CUDA_SUCCESS) {
         driver.cuGraphDestroy(Native.getLong(out));
       }

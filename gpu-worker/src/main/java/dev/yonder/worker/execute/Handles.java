@@ -1,5 +1,7 @@
 package dev.yonder.worker.execute;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.yonder.protocol.stream.MalformedFrameException;
 import dev.yonder.protocol.transport.Native;
 import dev.yonder.worker.driver.CudaException;
@@ -8,6 +10,7 @@ import java.lang.foreign.Arena;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,12 +24,17 @@ final class Handles {
   private static final class Entry {
     @Nullable Kind kind;
     long real;
+    int owner;
+    float age;
     int @Nullable [] layout;
     final List<Integer> children = new ArrayList<>();
     final List<Runnable> cleanUps = new ArrayList<>();
   }
 
   private final long created;
+  private int[] used = new int[16];
+  private int usedCount;
+  private boolean boundAny;
   private @Nullable Entry[] entries = new Entry[1024];
 
   Handles(Arena arena) {
@@ -51,7 +59,55 @@ final class Handles {
     if (actual != kind && !(kind == Kind.FUNCTION && actual == Kind.KERNEL)) {
       throw new CudaException(Results.CUDA_ERROR_INVALID_HANDLE);
     }
+    if (usedCount == used.length) {
+      used = Arrays.copyOf(used, 2 * usedCount);
+    }
+    used[usedCount++] = handle;
     return handle;
+  }
+
+  /** Starts a frame. The handles that are required from now on are those that it names. */
+  void clearUsed() {
+    usedCount = 0;
+    boundAny = false;
+  }
+
+  int usedCount() {
+    return usedCount;
+  }
+
+  int used(int index) {
+    return used[index];
+  }
+
+  boolean boundAny() {
+    return boundAny;
+  }
+
+  /** The object that owns this one, through any others, or else itself. */
+  int root(int handle) {
+    int owner = entry(handle).owner;
+    return owner == 0 ? handle : root(owner);
+  }
+
+  List<Integer> all(Kind kind) {
+    return IntStream.range(1, entries.length)
+        .filter(handle -> kind(handle) == kind)
+        .boxed()
+        .toList();
+  }
+
+  /** How many milliseconds earlier than its last record a restored event really was. */
+  float age(int event) {
+    return entry(event).age;
+  }
+
+  void setAge(int event, float age) {
+    entry(event).age = age;
+  }
+
+  Kind kindOf(int handle) {
+    return requireNonNull(kind(handle));
   }
 
   @Nullable Kind kind(int handle) {
@@ -72,6 +128,9 @@ final class Handles {
     Entry entry = entry(handle);
     entry.kind = kind;
     entry.real = real;
+    entry.owner = owner;
+    entry.age = 0;
+    boundAny = true;
     if (owner != 0) {
       entry(owner).children.add(handle);
     }
@@ -99,8 +158,13 @@ final class Handles {
       return;
     }
     Entry entry = entry(handle);
+    if (entry.owner != 0) {
+      entry(entry.owner).children.remove((Object) handle);
+    }
     while (!entry.children.isEmpty()) {
-      forget(entry.children.removeLast());
+      int child = entry.children.removeLast();
+      entry(child).owner = 0;
+      forget(child);
     }
     while (!entry.cleanUps.isEmpty()) {
       entry.cleanUps.removeLast().run();

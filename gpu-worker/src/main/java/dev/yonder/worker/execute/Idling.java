@@ -15,12 +15,16 @@ final class Idling {
       Runtime.getRuntime().availableProcessors() >= 8 ? 2_000_000 : 30_000;
 
   private static final long LONGEST_POLL_NS = TimeUnit.MILLISECONDS.toNanos(5);
-  private static final long SLEEP_NS = TimeUnit.MINUTES.toNanos(1);
+
+  /** Short enough for a checkpoint that is due not to wait long for the thread. */
+  private static final long SLEEP_NS = TimeUnit.MILLISECONDS.toNanos(200);
 
   private final Lane lane;
   private final LongSupplier nanoClock;
   private boolean idle;
   private long sinceNs;
+  private long idleNs;
+  private volatile long sleptNs;
 
   Idling(Lane lane, LongSupplier nanoClock) {
     this.lane = lane;
@@ -31,17 +35,28 @@ final class Idling {
     idle = false;
   }
 
-  void idle(boolean polling) {
+  /** False once it is time to sleep instead. */
+  boolean spin() {
     long nowNs = nanoClock.getAsLong();
     if (!idle) {
       idle = true;
       sinceNs = nowNs;
     }
-    long idleNs = nowNs - sinceNs;
-    if (idleNs < SPIN_NS) {
-      Thread.onSpinWait();
-    } else {
-      lane.awaitReadable(polling ? Math.min(idleNs / 256, LONGEST_POLL_NS) : SLEEP_NS);
+    idleNs = nowNs - sinceNs;
+    Thread.onSpinWait();
+    return idleNs < SPIN_NS;
+  }
+
+  void sleep(boolean polling) {
+    lane.awaitReadable(polling ? Math.min(idleNs / 256, LONGEST_POLL_NS) : SLEEP_NS);
+    if (!polling) {
+      long total = sleptNs + nanoClock.getAsLong() - sinceNs - idleNs;
+      sleptNs = total;
     }
+  }
+
+  /** The time spent with nothing to wait for, which a replay would not take. For any thread. */
+  long sleptNs() {
+    return sleptNs;
   }
 }

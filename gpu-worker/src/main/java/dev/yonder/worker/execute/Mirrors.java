@@ -38,6 +38,9 @@ final class Mirrors implements Dispatcher.MirrorsCalls {
   private static final int MAX_PATCH_WAITS = 60;
   private static final int REGISTER_PORTABLE_AND_MAPPED = 3;
 
+  /** Pinned pages cannot be reclaimed, so one client must not take all of the node's. */
+  private static final long PINNED_LIMIT_BYTES = Libc.physicalMemoryBytes() / 2;
+
   private static final class Mirror implements Ranges.Range {
     private final long address;
     private final long size;
@@ -66,6 +69,7 @@ final class Mirrors implements Dispatcher.MirrorsCalls {
   private final Ranges<Mirror> mirrors = new Ranges<>();
   private final List<Mirror> exposed = new ArrayList<>();
   private long lastPatch;
+  private long pinnedBytes;
 
   Mirrors(Arena arena, Driver driver, AddressRange range, NoticeWriter notices) {
     this.driver = driver;
@@ -83,6 +87,9 @@ final class Mirrors implements Dispatcher.MirrorsCalls {
     synchronized (this) {
       require(size > 0 && (address | size) % PAGE_BYTES == 0);
       require(range.isHost(address, size) && !mirrors.overlaps(address, size));
+      if (size > PINNED_LIMIT_BYTES - pinnedBytes) {
+        return CUDA_ERROR_OUT_OF_MEMORY;
+      }
     }
     int result =
         Libc.commit(address, size)
@@ -94,6 +101,7 @@ final class Mirrors implements Dispatcher.MirrorsCalls {
     }
     synchronized (this) {
       mirrors.add(new Mirror(address, size));
+      pinnedBytes += size;
     }
     return CUDA_SUCCESS;
   }
@@ -105,6 +113,7 @@ final class Mirrors implements Dispatcher.MirrorsCalls {
       mirror = find(address, 1);
       yoConceal(address);
       mirrors.remove(mirror);
+      pinnedBytes -= mirror.size;
     }
     int result = driver.cuMemHostUnregister(mirror.address);
     Libc.decommit(mirror.address, mirror.size);
@@ -165,11 +174,51 @@ final class Mirrors implements Dispatcher.MirrorsCalls {
     return CUDA_SUCCESS;
   }
 
+  /** Takes the client's answer to a fetch. */
+  void fetched(long packed, long bytes, int length) {
+    yoHostWrite(
+        range.hostBase() + (packed & ((1L << AddressRange.HOST_OFFSET_BITS) - 1)), bytes, length);
+  }
+
   /** Sends the bytes of a finished copy into a mirror. */
-  synchronized void deliver(long sequence, long address, int length) {
-    if (holds(address, length)) {
-      notices.add(Notice.DELIVERY, sequence, 0, address, length);
+  synchronized void deliver(Deliveries deliveries, long sequence, long address, int length) {
+    Mirror mirror = mirrors.holding(address, length);
+    if (mirror == null) {
+      return;
     }
+    long bytes = address;
+    if (mirror.shadow != 0) {
+      // The shadow must hold exactly what the client is told.
+      bytes = mirror.shadow + address - mirror.address;
+      Native.copy(address, bytes, length);
+    }
+    deliveries.send(sequence, bytes, length);
+  }
+
+  /** In a replay: a patch that an earlier worker sent, and so need not be sent again. */
+  synchronized void noteClientKnows(long lines, int length) {
+    for (long line = lines; line <= lines + length - RECORD_BYTES; line += RECORD_BYTES) {
+      Mirror mirror = mirrors.holding(Native.getLong(line), LINE_BYTES);
+      if (mirror != null && mirror.shadow != 0) {
+        apply(line, mirror.shadow + Native.getLong(line) - mirror.address);
+      }
+    }
+  }
+
+  synchronized List<? extends Ranges.Range> all() {
+    return mirrors.all();
+  }
+
+  synchronized List<Long> exposedAddresses() {
+    return exposed.stream().map(Mirror::address).toList();
+  }
+
+  synchronized long lastPatch() {
+    return lastPatch;
+  }
+
+  synchronized void resumeAfterPatch(long number) {
+    lastPatch = number;
   }
 
   /** Sends what the device has changed in exposed memory. */

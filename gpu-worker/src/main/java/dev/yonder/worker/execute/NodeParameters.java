@@ -85,11 +85,9 @@ final class NodeParameters {
   }
 
   private void copy(long values) {
-    long destination = Native.getLong(values);
-    long source = Native.getLong(values + 8);
     long size = Native.getLong(values + 16);
-    reachable.require(destination, size, 1);
-    reachable.require(source, size, 1);
+    long destination = reachable.require(Native.getLong(values), size, 1);
+    long source = reachable.require(Native.getLong(values + 8), size, 1);
     Native.putLong(body + 8, context);
     long copy = body + 16; // CUDA_MEMCPY3D
     Native.putInt(copy + 32, MEMORY_UNIFIED);
@@ -110,8 +108,8 @@ final class NodeParameters {
     require(elementBytes > 0 && height > 0 && height <= Integer.MAX_VALUE);
     require(height == 1 || (pitch >= 0 && pitch <= Integer.MAX_VALUE));
     reachable.require(destination, width, elementBytes);
-    reachable.require(destination, (height - 1) * pitch + width * elementBytes, 1);
-    Native.putLong(body, destination);
+    Native.putLong(
+        body, reachable.require(destination, (height - 1) * pitch + width * elementBytes, 1));
     Native.putLong(body + 8, pitch);
     Native.putInt(body + 16, Native.getInt(values + 16));
     Native.putInt(body + 20, elementBytes);

@@ -32,6 +32,10 @@ final class Ranges<T extends Ranges.Range> {
     return firstOverlapping(address, size) != null;
   }
 
+  List<T> all() {
+    return List.copyOf(sorted);
+  }
+
   void add(T range) {
     sorted.add(firstEndingAfter(range.address()), range);
   }

@@ -7,6 +7,7 @@ import dev.yonder.protocol.transport.Native;
 import dev.yonder.worker.driver.CudaException;
 import dev.yonder.worker.driver.Results;
 import java.lang.foreign.Arena;
+import org.jspecify.annotations.Nullable;
 
 /** The reply to the frame being executed: values of 8 bytes, and strings. For that thread. */
 final class Reply {
@@ -17,13 +18,15 @@ final class Reply {
   private final long body;
   private int length;
   private long sequence;
+  private Recollection.@Nullable Observation seen;
 
   Reply(Arena arena, NoticeWriter notices) {
     this.notices = notices;
     body = Native.allocate(arena, CallFrame.MAX_PAYLOAD_BYTES);
   }
 
-  void begin(long sequence) {
+  void begin(long sequence, Recollection.@Nullable Observation seen) {
+    this.seen = seen;
     this.sequence = sequence;
     length = 0;
   }
@@ -31,6 +34,20 @@ final class Reply {
   /** The number of the frame being executed. */
   long sequence() {
     return sequence;
+  }
+
+  /** Whether the client has had this reply, from an earlier worker. */
+  boolean wasGiven() {
+    return seen != null;
+  }
+
+  boolean wasFailure() {
+    return seen != null && seen.result() != Results.CUDA_SUCCESS;
+  }
+
+  /** The reply's first value, as the client has it or will have it. */
+  long firstValueGiven() {
+    return seen != null ? seen.firstValue() : length == 0 ? 0 : Native.getLong(body);
   }
 
   /** Adds zeroed slots for the driver to write into. */

@@ -3,98 +3,132 @@ package dev.yonder.worker.execute;
 import dev.yonder.protocol.stream.CallFrame;
 import dev.yonder.protocol.stream.FrameReader;
 import dev.yonder.protocol.stream.MalformedFrameException;
-import dev.yonder.protocol.stream.Notice;
-import dev.yonder.protocol.stream.NoticeWriter;
 import dev.yonder.protocol.stream.SideCall;
 import dev.yonder.protocol.transport.Lane;
-import dev.yonder.protocol.transport.LaneClosedException;
 import dev.yonder.worker.driver.CudaException;
+import dev.yonder.worker.journal.Cursor;
 import java.lang.foreign.Arena;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
 import java.util.function.LongSupplier;
 
 /**
- * The second lane: answers to callbacks, acknowledgements and heartbeats. Its thread never calls
- * the driver, so all of these move while the executing thread is blocked there.
+ * Reads the second lane: answers to callbacks, what the client has seen, and heartbeats. Its thread
+ * never calls the driver, so all of these move while the executing thread is blocked there.
  */
 final class SideLane {
-  private static final long HEARTBEAT_NS = TimeUnit.SECONDS.toNanos(1);
-  private static final long SILENCE_MINUTES = 10;
+  /** The client has been silent for as long as it may come back. */
+  static final class SilenceException extends RuntimeException {
+    private static final long serialVersionUID = 1;
+
+    SilenceException() {
+      super("nothing was heard from the client for ten minutes");
+    }
+  }
+
+  private static final long SILENCE_NS = TimeUnit.MINUTES.toNanos(10);
+  private static final long SLEEP_NS = TimeUnit.SECONDS.toNanos(1);
 
   private final Lane lane;
   private final FrameReader frames;
-  private final NoticeWriter notices;
+  private final Consumer<CallFrame> recorder;
   private final Mirrors mirrors;
   private final Callbacks callbacks;
   private final LongSupplier nanoClock;
-  private volatile long taken;
+  private final AtomicLong observed = new AtomicLong();
+  private volatile long position;
+  private volatile boolean saidGoodbye;
 
-  SideLane(Arena arena, Lane lane, Mirrors mirrors, Callbacks callbacks, LongSupplier nanoClock) {
+  SideLane(
+      Arena arena,
+      Lane lane,
+      Cursor start,
+      Consumer<CallFrame> recorder,
+      Mirrors mirrors,
+      Callbacks callbacks,
+      LongSupplier nanoClock) {
     this.lane = lane;
-    this.frames = new FrameReader(arena, lane);
-    this.notices = new NoticeWriter(arena, lane);
+    this.frames = new FrameReader(arena, lane, start.side(), start.sideFrames());
+    this.recorder = recorder;
     this.mirrors = mirrors;
     this.callbacks = callbacks;
     this.nanoClock = nanoClock;
+    position = start.side();
   }
 
-  /** Lets the client drop the stream up to this position. From the executing thread. */
-  void acknowledge(long position) {
-    taken = position;
-    notices.send(Notice.ACKNOWLEDGEMENT, 0, position);
+  long position() {
+    return position;
+  }
+
+  /** How many of this worker's notices the client has said that it took. */
+  long observed() {
+    return observed.get();
+  }
+
+  boolean saidGoodbye() {
+    return saidGoodbye;
+  }
+
+  /** Takes the frames that the client made for earlier workers, and that the journal lacks. */
+  void recollect(long end, Recollection recollection) {
+    readUntil(end, recollection::add);
   }
 
   /** Serves the lane until it ends, which it reports by throwing. */
   void serve() {
+    readUntil(Long.MAX_VALUE, this::execute);
+  }
+
+  private void readUntil(long end, Consumer<CallFrame> action) {
     long heardNs = nanoClock.getAsLong();
-    long beatNs = heardNs;
-    while (true) {
-      for (CallFrame frame = frames.next(); frame != null; frame = frames.next()) {
-        execute(frame);
-      }
-      long nowNs = nanoClock.getAsLong();
-      if (nowNs - beatNs >= HEARTBEAT_NS) {
-        notices.send(Notice.ACKNOWLEDGEMENT, 0, taken);
-        beatNs = nowNs;
-      }
-      if (frames.fill()) {
-        heardNs = nowNs;
-      } else if (nowNs - heardNs > TimeUnit.MINUTES.toNanos(SILENCE_MINUTES)) {
-        throw new LaneClosedException("nothing was heard for " + SILENCE_MINUTES + " minutes");
+    while (frames.position() < end) {
+      CallFrame frame = frames.next();
+      if (frame != null) {
+        recorder.accept(frame);
+        saidGoodbye = saidGoodbye || frame.call() == SideCall.GOODBYE;
+        action.accept(frame);
+        position = frames.position();
+      } else if (frames.fill()) {
+        heardNs = nanoClock.getAsLong();
+      } else if (nanoClock.getAsLong() - heardNs > SILENCE_NS) {
+        throw new SilenceException();
       } else {
-        lane.awaitReadable(HEARTBEAT_NS - (nowNs - beatNs));
+        lane.awaitReadable(SLEEP_NS);
       }
     }
   }
 
   private void execute(CallFrame frame) {
-    switch (frame.call()) {
-      case SideCall.HEARTBEAT -> {}
-      case SideCall.ANSWER -> {
-        frame.begin(1);
-        long request = frame.nextSlot();
-        if (!callbacks.answer(request)) {
-          throw new MalformedFrameException("request " + request + " is not open");
-        }
-      }
-      case SideCall.HOST_WRITE, SideCall.PATCH -> writeHostMemory(frame);
-      default -> throw new MalformedFrameException("unknown second-lane call " + frame.call());
-    }
-  }
-
-  private void writeHostMemory(CallFrame frame) {
-    frame.begin(2);
-    long subject = frame.nextSlot();
-    int length = frame.nextLength();
-    long bytes = frame.nextTail(length);
     try {
-      if (frame.call() == SideCall.PATCH) {
-        mirrors.yoPatch(subject, bytes, length);
-      } else {
-        mirrors.yoHostWrite(subject, bytes, length);
+      switch (frame.call()) {
+        case SideCall.HEARTBEAT, SideCall.GOODBYE -> {}
+        case SideCall.OBSERVED -> observed.incrementAndGet();
+        case SideCall.ANSWER -> answer(frame);
+        case SideCall.PATCH -> {
+          frame.begin(2);
+          long number = frame.nextSlot();
+          int length = frame.nextLength();
+          mirrors.yoPatch(number, frame.nextTail(length), length);
+        }
+        default -> throw new MalformedFrameException("unknown second-lane call " + frame.call());
       }
     } catch (CudaException _) {
       throw new MalformedFrameException("an answer writes outside pinned memory");
+    }
+  }
+
+  private void answer(CallFrame frame) {
+    frame.begin(4);
+    long request = frame.nextSlot();
+    long value = frame.nextSlot();
+    frame.nextSlot();
+    int length = frame.nextLength();
+    if (Callbacks.isFetch(value)) {
+      mirrors.fetched(value, frame.nextTail(length), length);
+    }
+    if (!callbacks.answer(request)) {
+      throw new MalformedFrameException("request " + request + " is not open");
     }
   }
 }

@@ -1,7 +1,9 @@
 package dev.yonder.worker.execute;
 
+import static dev.yonder.worker.driver.Results.CUDA_ERROR_NOT_READY;
 import static dev.yonder.worker.driver.Results.CUDA_SUCCESS;
 
+import dev.yonder.protocol.handshake.Message;
 import dev.yonder.protocol.stream.CallFrame;
 import dev.yonder.protocol.stream.FrameReader;
 import dev.yonder.protocol.stream.MalformedFrameException;
@@ -9,36 +11,52 @@ import dev.yonder.protocol.stream.Notice;
 import dev.yonder.protocol.stream.NoticeWriter;
 import dev.yonder.protocol.transport.Lane;
 import dev.yonder.protocol.transport.LaneClosedException;
-import dev.yonder.worker.driver.CudaException;
-import dev.yonder.worker.driver.Driver;
 import dev.yonder.worker.driver.Gpu;
+import dev.yonder.worker.driver.Results;
+import dev.yonder.worker.journal.Cursor;
+import dev.yonder.worker.journal.SupersededException;
+import dev.yonder.worker.journal.UnrecoverableException;
 import java.lang.foreign.Arena;
-import java.lang.foreign.MemorySegment;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
 import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Reads one client's frames and executes them in order, on the thread that opened the GPU. Posted
- * calls, waits and copies allocate nothing on the Java heap.
+ * Reads one client's frames and executes them in order, on the thread that opened the GPU: first a
+ * checkpoint's, then the journal's, then the client's. Launches, waits and copies allocate nothing
+ * on the Java heap.
  */
 public final class StreamExecutor {
   private static final long ACKNOWLEDGE_EVERY_BYTES = 1 << 20;
+  private static final long HEARTBEAT_MS = 1000;
+  private static final long GOODBYE_WAIT_MS = 200;
 
   /** Keeps one thread's flood of launches from delaying the end of another's wait. */
   private static final int FRAMES_BETWEEN_POLLS = 32;
 
+  private interface Work {
+    void run() throws InterruptedException;
+  }
+
+  private final Supervisor supervisor;
   private final FrameReader frames;
   private final NoticeWriter notices;
-  private final Reply reply;
-  private final Waits waits;
+  private final Acknowledger acknowledger;
+  private final Machine machine;
   private final SideLane sideLane;
-  private final Dispatcher dispatcher;
   private final Idling idling;
+  private final @Nullable Guardian guardian;
+  private final CountDownLatch sideLaneEnded = new CountDownLatch(1);
   private long acknowledged;
+  private long lastSequence;
+  private volatile long taken;
 
   /**
    * Takes a range that is already reserved.
    *
    * @param outputFile the file that the driver's standard output goes to, or -1
+   * @param protection null for a stream with no journal
    */
   public StreamExecutor(
       Arena arena,
@@ -47,54 +65,79 @@ public final class StreamExecutor {
       Lane calls,
       Lane side,
       int outputFile,
+      @Nullable Protection protection,
+      Supervisor supervisor,
       LongSupplier nanoClock) {
-    Driver driver = gpu.driver();
-    frames = new FrameReader(arena, calls);
+    this.supervisor = supervisor;
     notices = new NoticeWriter(arena, calls);
-    reply = new Reply(arena, notices);
+    acknowledger = new Acknowledger(arena, side);
     idling = new Idling(calls, nanoClock);
+    Cursor start = protection == null ? Cursor.START : protection.history().start();
+    Lane source = protection == null ? calls : protection.history().followedBy(arena, calls);
+    frames = new FrameReader(arena, source, start.calls(), start.callFrames());
+    lastSequence = start.callFrames();
+    notices.stamp(lastSequence);
 
-    Handles handles = new Handles(arena);
-    DeviceMemory memory = new DeviceMemory(arena, driver, handles, range);
-    Mirrors mirrors = new Mirrors(arena, driver, range, notices);
-    Reachable reachable = new Reachable(handles, memory, mirrors);
-    Transfers transfers = new Transfers(notices, mirrors);
-    DeviceOutput output = new DeviceOutput(arena, notices, outputFile);
-    waits = new Waits(arena, gpu, handles, reply, notices, mirrors, transfers, output);
-    Callbacks callbacks = new Callbacks(arena, driver, handles, range, notices, mirrors, transfers);
-    KernelCall call = new KernelCall(arena, handles);
-    NodeParameters nodes =
-        new NodeParameters(arena, gpu.context(), handles, reachable, callbacks, call);
-    sideLane = new SideLane(arena, side, mirrors, callbacks, nanoClock);
-    dispatcher =
-        new Dispatcher(
-            driver,
-            handles,
-            reachable,
-            reply,
-            waits,
-            new DeviceFacts(arena, driver, reply),
-            memory,
-            mirrors,
-            new Copies(driver, handles, reachable, reply, mirrors, transfers, waits),
-            callbacks,
-            new Code(driver, handles, reply),
-            new Launches(arena, driver, handles, reply, call),
-            new Graphs(arena, driver, handles, reply, nodes));
+    Guardian guard =
+        protection == null
+            ? null
+            : new Guardian(arena, protection, notices, acknowledger, supervisor, nanoClock);
+    guardian = guard;
+    machine =
+        new Machine(
+            arena,
+            gpu,
+            range,
+            notices,
+            outputFile,
+            guard == null
+                ? new Machine.Journaling(false, 0, _ -> {}, _ -> {})
+                : guard.journaling());
+    sideLane =
+        new SideLane(
+            arena,
+            side,
+            protection == null ? Cursor.START : protection.history().end(),
+            guard == null ? _ -> {} : frame -> guard.record(frame, true),
+            machine.mirrors,
+            machine.callbacks,
+            nanoClock);
+    if (guard != null) {
+      guard.watch(machine, sideLane, idling);
+    }
   }
 
   /** Executes the stream until it ends. */
-  public void run(Ending ending) {
-    Thread.ofPlatform().daemon().name("side-lane").start(() -> guard(sideLane::serve, ending));
-    guard(this::serve, ending);
+  public void run() {
+    start("heartbeat", this::beat);
+    guard(
+        () -> {
+          if (guardian != null) {
+            start("journal", guardian::appendForever);
+            guardian.restore();
+          }
+          start("side-lane", this::serveSideLane);
+          serve();
+        });
+  }
+
+  /** The node's requests, from any thread: {@code checkpoint} or {@code leave}. */
+  public void command(String type) {
+    if (guardian != null) {
+      guardian.command(type);
+    } else {
+      supervisor.report(Message.of(type + "-failed").with("reason", "the lease has no journal"));
+    }
   }
 
   private void serve() {
     while (true) {
       if (step()) {
         idling.reset();
-      } else {
-        idling.idle(waits.needsPolling());
+      } else if (!idling.spin()) {
+        // A program may be watching pinned memory for a copy's bytes, and never wait.
+        notices.flush();
+        idling.sleep(machine.waits.needsPolling() || !machine.recollection.isRealized());
       }
     }
   }
@@ -108,49 +151,114 @@ public final class StreamExecutor {
     }
     if (frames.position() - acknowledged >= ACKNOWLEDGE_EVERY_BYTES) {
       acknowledged = frames.position();
-      sideLane.acknowledge(acknowledged);
+      taken = acknowledged;
+      acknowledgeTaken(false);
     }
-    boolean answered = waits.needsPolling() && waits.poll();
-    return executed > 0 || answered || frames.fill();
+    boolean answered = machine.waits.needsPolling() && machine.waits.poll();
+    if (!machine.recollection.isRealized()) {
+      machine.recollection.allows(lastSequence + 1);
+    }
+    boolean tended = guardian != null && guardian.tend(frames.position());
+    return executed > 0 || answered || frames.fill() || tended;
   }
 
   private void execute(CallFrame frame) {
-    reply.begin(frame.sequence());
-    int result;
-    try {
-      result = dispatcher.execute(frame);
-    } catch (CudaException e) {
-      result = e.result();
+    long sequence = frame.sequence();
+    Recollection recollection = machine.recollection;
+    while (!recollection.isRealized() && !recollection.allows(sequence)) {
+      machine.waits.pollOrPause();
+    }
+    if (guardian != null) {
+      guardian.record(frame, false);
+    }
+    lastSequence = sequence;
+    notices.stamp(sequence);
+    Recollection.Observation seen = recollection.replyTo(sequence);
+    int result = machine.execute(frame, seen);
+    if (seen != null) {
+      finishReplayed(frame, seen, result);
+    } else if (result == Reply.DEFERRED) {
+      return;
+    } else if (frame.isAwaited()) {
+      machine.reply.send(result);
+    } else if (result != CUDA_SUCCESS) {
+      notices.send(Notice.FAILURE, sequence, (long) frame.call() << 32 | result);
+    }
+  }
+
+  private void finishReplayed(CallFrame frame, Recollection.Observation seen, int firstResult) {
+    int result = firstResult;
+    // A query that said "done" is a wait.
+    while (result == CUDA_ERROR_NOT_READY && seen.result() == CUDA_SUCCESS) {
+      machine.waits.pollOrPause();
+      result = machine.execute(frame, seen);
     }
     if (result == Reply.DEFERRED) {
       return;
     }
-    if (frame.isAwaited()) {
-      reply.send(result);
-    } else if (result != CUDA_SUCCESS) {
-      notices.send(Notice.FAILURE, frame.sequence(), (long) frame.call() << 32 | result);
+    if (result != CUDA_SUCCESS && seen.result() == CUDA_SUCCESS) {
+      throw new UnrecoverableException(
+          "%s (call %d) had succeeded, but gave %s when it was replayed"
+              .formatted(Dispatcher.name(frame.call()), frame.sequence(), Results.name(result)));
+    }
+    machine.recollection.replied(frame.sequence());
+  }
+
+  private void beat() throws InterruptedException {
+    while (true) {
+      Thread.sleep(HEARTBEAT_MS);
+      acknowledgeTaken(true);
+      if (guardian != null) {
+        guardian.considerCheckpoint();
+      }
     }
   }
 
-  private void guard(Runnable lane, Ending ending) {
+  /** What is being journaled is acknowledged by the journal's thread. */
+  private void acknowledgeTaken(boolean asHeartbeat) {
+    long calls = taken;
+    long side = sideLane.position();
+    if (guardian == null || !guardian.isRecording()) {
+      acknowledger.acknowledge(calls, side);
+    } else if (asHeartbeat) {
+      acknowledger.acknowledge(0, 0);
+    }
+  }
+
+  private void serveSideLane() {
     try {
-      lane.run();
-    } catch (LaneClosedException e) {
-      ending.end(0, "the client has gone: " + e.getMessage());
-    } catch (MalformedFrameException e) {
-      String reason = "the call stream is malformed: " + e.getMessage();
-      tell(reason);
-      ending.end(1, reason);
+      sideLane.serve();
+    } finally {
+      sideLaneEnded.countDown();
     }
   }
 
-  private void tell(String reason) {
-    try (Arena arena = Arena.ofConfined()) {
-      MemorySegment text = arena.allocateFrom(reason);
-      notices.add(Notice.FATAL, 0, 0, text.address(), (int) text.byteSize() - 1);
-      notices.flush();
-    } catch (LaneClosedException _) {
-      // There is no one left to tell.
+  private void start(String name, Work work) {
+    Thread.ofPlatform().daemon().name(name).start(() -> guard(work));
+  }
+
+  private void guard(Work work) {
+    try {
+      try {
+        work.run();
+      } catch (LaneClosedException e) {
+        // The goodbye may still be unread on the other lane.
+        boolean _ = sideLaneEnded.await(GOODBYE_WAIT_MS, TimeUnit.MILLISECONDS);
+        supervisor.report(Message.of(sideLane.saidGoodbye() ? "goodbye" : "disconnected"));
+        supervisor.end(0, "the client has gone: " + e.getMessage());
+      }
+    } catch (SideLane.SilenceException | SupersededException e) {
+      supervisor.end(0, String.valueOf(e.getMessage()));
+    } catch (MalformedFrameException e) {
+      refuse("the call stream is malformed: " + e.getMessage());
+    } catch (UnrecoverableException e) {
+      refuse(String.valueOf(e.getMessage()));
+    } catch (InterruptedException _) {
+      supervisor.end(1, "a thread was interrupted");
     }
+  }
+
+  private void refuse(String reason) {
+    Guardian.endForGood(notices, acknowledger, supervisor, reason);
   }
 }

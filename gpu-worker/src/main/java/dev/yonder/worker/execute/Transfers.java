@@ -1,7 +1,5 @@
 package dev.yonder.worker.execute;
 
-import dev.yonder.protocol.stream.Notice;
-import dev.yonder.protocol.stream.NoticeWriter;
 import dev.yonder.protocol.transport.Native;
 import java.lang.invoke.VarHandle;
 
@@ -30,7 +28,7 @@ final class Transfers {
     }
   }
 
-  private final NoticeWriter notices;
+  private final Deliveries deliveries;
   private final Mirrors mirrors;
 
   /** Those in flight come first, oldest first; the rest are spare. */
@@ -40,8 +38,8 @@ final class Transfers {
   private long flags;
   private int busyBuffers;
 
-  Transfers(NoticeWriter notices, Mirrors mirrors) {
-    this.notices = notices;
+  Transfers(Deliveries deliveries, Mirrors mirrors) {
+    this.deliveries = deliveries;
     this.mirrors = mirrors;
     for (int index = 0; index < CAPACITY; index++) {
       transfers[index] = new Transfer(index);
@@ -108,11 +106,11 @@ final class Transfers {
 
   private void finish(Transfer transfer) {
     if (transfer.buffer == NO_BUFFER) {
-      mirrors.deliver(transfer.sequence, transfer.address, transfer.length);
+      mirrors.deliver(deliveries, transfer.sequence, transfer.address, transfer.length);
       return;
     }
     if (transfer.sequence != UPLOAD) {
-      notices.add(Notice.DELIVERY, transfer.sequence, 0, transfer.address, transfer.length);
+      deliveries.send(transfer.sequence, transfer.address, transfer.length);
     }
     busyBuffers &= ~(1 << transfer.buffer);
   }

@@ -10,10 +10,14 @@ import dev.yonder.protocol.transport.Native;
 import dev.yonder.worker.driver.CudaException;
 import dev.yonder.worker.driver.Driver;
 import dev.yonder.worker.driver.Gpu;
+import dev.yonder.worker.driver.Results;
+import dev.yonder.worker.journal.UnrecoverableException;
 import java.lang.foreign.Arena;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+import java.util.function.LongSupplier;
 
 /**
  * Turns the program's waits into polled events, since another of its threads may be about to submit
@@ -23,6 +27,8 @@ import java.util.concurrent.locks.LockSupport;
 final class Waits implements Dispatcher.WaitsCalls {
   private static final int EVENT_DISABLE_TIMING = 2;
   private static final long RETRY_NS = 20_000;
+  private static final long CALLBACK_PATIENCE_NS = 1_000_000_000;
+  private static final long IDLE_PATIENCE_NS = 30_000_000_000L;
 
   /** Polls between two looks for a fault that would leave transfers unfinished for ever. */
   private static final int POLLS_BETWEEN_FAULT_CHECKS = 1024;
@@ -37,6 +43,9 @@ final class Waits implements Dispatcher.WaitsCalls {
     /** The program has let go of the event, so the last wait on it destroys it. */
     boolean orphaned;
 
+    /** The client saw it end, on an earlier worker. */
+    boolean replayed;
+
     Wait(long marker) {
       this.marker = marker;
     }
@@ -50,6 +59,7 @@ final class Waits implements Dispatcher.WaitsCalls {
   private final Mirrors mirrors;
   private final Transfers transfers;
   private final DeviceOutput output;
+  private final Recollection recollection;
   private final long scratch;
   private final List<Wait> pending = new ArrayList<>();
   private final List<Wait> spare = new ArrayList<>();
@@ -63,7 +73,9 @@ final class Waits implements Dispatcher.WaitsCalls {
       NoticeWriter notices,
       Mirrors mirrors,
       Transfers transfers,
-      DeviceOutput output) {
+      DeviceOutput output,
+      Recollection recollection) {
+    this.recollection = recollection;
     this.driver = gpu.driver();
     this.context = gpu.context();
     this.handles = handles;
@@ -79,17 +91,23 @@ final class Waits implements Dispatcher.WaitsCalls {
     return !pending.isEmpty() || !transfers.isEmpty();
   }
 
+  void pollOrPause() {
+    if (!poll()) {
+      LockSupport.parkNanos(RETRY_NS);
+    }
+  }
+
   /** Answers what has finished, and says whether anything had. */
   boolean poll() {
     // Small deliveries stay in the writer's buffer until the reply that reveals them.
     boolean progressed = !transfers.isEmpty() && transfers.finishEnded();
     for (int index = 0; index < pending.size(); index++) {
       Wait wait = pending.get(index);
-      int result = driver.cuEventQuery(wait.event);
+      // Until a replay has caught up, the device's memory may be older than the client's.
+      boolean held = !wait.replayed && !recollection.isRealized();
+      int result = held ? CUDA_ERROR_NOT_READY : driver.cuEventQuery(wait.event);
       if (result != CUDA_ERROR_NOT_READY) {
-        // Only a synchronizing call makes the driver write out what kernels printed.
-        driver.cuEventSynchronize(wait.event);
-        notices.send(Notice.REPLY, wait.sequence, reveal(result));
+        finish(wait, result);
         retire(pending.remove(index--));
         progressed = true;
       }
@@ -103,7 +121,7 @@ final class Waits implements Dispatcher.WaitsCalls {
   @Override
   public int yoWaitStream(int stream, int query) {
     if (query != 0) {
-      return reveal(driver.cuStreamQuery(handles.real(stream)));
+      return reveal(driver.cuStreamQuery(handles.real(stream)), reply.wasGiven());
     }
     long marker = nextWait().marker;
     check(driver.cuEventRecord(marker, handles.real(stream)));
@@ -113,7 +131,7 @@ final class Waits implements Dispatcher.WaitsCalls {
   @Override
   public int yoWaitEvent(int event, int query) {
     long real = handles.real(event);
-    return query != 0 ? reveal(driver.cuEventQuery(real)) : defer(real);
+    return query != 0 ? reveal(driver.cuEventQuery(real), reply.wasGiven()) : defer(real);
   }
 
   @Override
@@ -121,20 +139,6 @@ final class Waits implements Dispatcher.WaitsCalls {
     long marker = nextWait().marker;
     check(driver.cuCtxRecordEvent(context, marker));
     return defer(marker);
-  }
-
-  /**
-   * The client saw a wait end, so nothing later may run before it has. That is already so unless
-   * the stream was recorded and is being read again.
-   */
-  @Override
-  public int yoOutcome(long sequence, int status) {
-    while (status == CUDA_SUCCESS && isPending(sequence)) {
-      if (!poll()) {
-        LockSupport.parkNanos(RETRY_NS);
-      }
-    }
-    return CUDA_SUCCESS;
   }
 
   @Override
@@ -152,22 +156,80 @@ final class Waits implements Dispatcher.WaitsCalls {
       check(driver.cuEventCreate(handles.created(), creationFlags));
       handles.bindCreated(event, Kind.EVENT, 0);
     }
+    handles.setAge(event, 0);
     return driver.cuEventRecordWithFlags(handles.real(event), handles.real(stream), flags);
   }
 
   @Override
   public int cuEventElapsedTime_v2(int start, int stop) {
-    return reveal(
-        driver.cuEventElapsedTime_v2(reply.slot(0), handles.real(start), handles.real(stop)));
+    long slot = reply.slot(0);
+    int result = driver.cuEventElapsedTime_v2(slot, handles.real(start), handles.real(stop));
+    float measured = Float.intBitsToFloat(Native.getInt(slot));
+    Native.putInt(
+        slot, Float.floatToRawIntBits(measured + (handles.age(start) - handles.age(stop))));
+    return reveal(result, reply.wasGiven());
   }
 
-  private int reveal(int result) {
+  /**
+   * Waits until no work is left. Gives up on a callback that takes over a second, since it may be
+   * waiting for a frame that is not being read, and on any work after half a minute.
+   */
+  boolean awaitIdle(BooleanSupplier inCallback, LongSupplier nanoClock) {
+    if (driver.cuEventCreate(scratch, EVENT_DISABLE_TIMING) != CUDA_SUCCESS) {
+      return false;
+    }
+    long marker = Native.getLong(scratch);
+    long startNs = nanoClock.getAsLong();
+    long outsideCallbackNs = startNs;
+    int result = driver.cuCtxRecordEvent(context, marker);
+    while (result == CUDA_SUCCESS || result == CUDA_ERROR_NOT_READY) {
+      result = driver.cuEventQuery(marker);
+      long nowNs = nanoClock.getAsLong();
+      outsideCallbackNs = inCallback.getAsBoolean() ? outsideCallbackNs : nowNs;
+      if ((result == CUDA_SUCCESS && !needsPolling())
+          || nowNs - outsideCallbackNs > CALLBACK_PATIENCE_NS
+          || nowNs - startNs > IDLE_PATIENCE_NS) {
+        break;
+      }
+      pollOrPause();
+    }
+    boolean idle = result == CUDA_SUCCESS && !needsPolling();
+    if (idle) {
+      driver.cuEventSynchronize(marker);
+    }
+    driver.cuEventDestroy_v2(marker);
+    return idle;
+  }
+
+  /** Sends the host all that the device has written. */
+  void revealAll() {
+    reveal(CUDA_SUCCESS, false);
+  }
+
+  /** In a replay the client has the changes to exposed memory already, and perhaps later ones. */
+  private int reveal(int result, boolean replayed) {
     if (result != CUDA_ERROR_NOT_READY) {
       transfers.finishEnded();
-      mirrors.sendChanges();
+      if (!replayed) {
+        mirrors.sendChanges();
+      }
       output.forward();
     }
     return result;
+  }
+
+  private void finish(Wait wait, int result) {
+    // Only a synchronizing call makes the driver write out what kernels printed.
+    driver.cuEventSynchronize(wait.event);
+    reveal(result, wait.replayed);
+    if (!wait.replayed) {
+      notices.send(Notice.REPLY, wait.sequence, result);
+    } else if (result == CUDA_SUCCESS) {
+      recollection.replied(wait.sequence);
+    } else {
+      throw new UnrecoverableException(
+          "a kernel failed with " + Results.name(result) + " when it was replayed");
+    }
   }
 
   private boolean hasFaulted() {
@@ -193,6 +255,7 @@ final class Waits implements Dispatcher.WaitsCalls {
     wait.sequence = reply.sequence();
     wait.event = event;
     wait.orphaned = false;
+    wait.replayed = reply.wasGiven();
     pending.add(spare.removeLast());
     return Reply.DEFERRED;
   }
@@ -214,14 +277,5 @@ final class Waits implements Dispatcher.WaitsCalls {
       }
     }
     return awaited;
-  }
-
-  private boolean isPending(long sequence) {
-    for (int index = 0; index < pending.size(); index++) {
-      if (pending.get(index).sequence == sequence) {
-        return true;
-      }
-    }
-    return false;
   }
 }

@@ -87,7 +87,7 @@ class AllocationTest {
     long delivery = worker.post(Numbers.yoDeliver, pinned, 8, 0);
     long wait = worker.request(Numbers.yoWaitEvent, EVENT, 0);
     worker.expect(Notice.DELIVERY, delivery);
-    worker.post(Numbers.yoOutcome, wait, worker.expect(Notice.REPLY, wait).value());
+    worker.expect(Notice.REPLY, wait);
     worker.post(Numbers.cuEventDestroy_v2, EVENT);
     worker.download(device, 8);
     worker.succeed(Numbers.yoWaitStream, 0, 1);

@@ -6,6 +6,7 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.yonder.protocol.handshake.Message;
 import dev.yonder.protocol.stream.CallFrame;
 import dev.yonder.protocol.stream.Notice;
 import dev.yonder.protocol.stream.NoticeWriter;
@@ -98,8 +99,18 @@ final class TestWorker implements AutoCloseable {
   private void execute(SymbolLookup symbols, Lane workerCalls, Lane workerSide) {
     Gpu gpu = Gpu.open(symbols);
     range.reserve(gpu.driver());
-    new StreamExecutor(arena, gpu, range, workerCalls, workerSide, -1, System::nanoTime)
-        .run((status, reason) -> ended.complete(new Ended(status, reason)));
+    Supervisor node =
+        new Supervisor() {
+          @Override
+          public void report(Message event) {}
+
+          @Override
+          public void end(int status, String reason) {
+            ended.complete(new Ended(status, reason));
+          }
+        };
+    new StreamExecutor(arena, gpu, range, workerCalls, workerSide, -1, null, node, System::nanoTime)
+        .run();
   }
 
   long threadId() {

@@ -25,10 +25,13 @@ public final class CallFrame {
   private long slot;
   private long tail;
 
-  CallFrame() {}
-
-  void wrap(long address) {
+  /** The caller has checked that the whole frame is there. */
+  public void wrap(long address) {
     this.address = address;
+  }
+
+  public long address() {
+    return address;
   }
 
   public int length() {

@@ -23,6 +23,13 @@ public final class FrameReader {
   private long position;
 
   public FrameReader(Arena arena, Lane lane) {
+    this(arena, lane, 0, 0);
+  }
+
+  /** For a lane that starts after this many bytes and frames. */
+  public FrameReader(Arena arena, Lane lane, long position, long sequence) {
+    this.position = position;
+    this.sequence = sequence;
     this.lane = lane;
     buffer = Native.allocate(arena, CallFrame.MAX_BYTES);
   }

@@ -6,7 +6,7 @@ public enum Notice {
   REPLY(1),
   /** Subject: a posted frame that failed. Value: its result, and above bit 32 its call number. */
   FAILURE(2),
-  /** Subject: the frame that asked for device data. Body: all of that data. */
+  /** Subject: the frame that asked for device data. Value: its digest. Body: the data. */
   DELIVERY(3),
   /** Body: the lines of exposed host memory that the device changed. */
   PATCH(4),
@@ -18,13 +18,25 @@ public enum Notice {
   OUTPUT(7),
   /** Body: why the worker ends the stream. */
   FATAL(8),
-  /** On the second lane, also as the heartbeat. Value: the bytes of the stream taken so far. */
-  ACKNOWLEDGEMENT(9);
+  /**
+   * On the second lane, also as the heartbeat. Value and subject: the bytes of the first and second
+   * lane that the client need keep no longer.
+   */
+  ACKNOWLEDGEMENT(9),
+  /** Body: a line for the program's standard error. */
+  WARNING(10),
+  /** A new worker has caught up with all that the client had sent and seen. */
+  RESTORED(11);
 
   private final int code;
 
   Notice(int code) {
     this.code = code;
+  }
+
+  /** Whether a journaled client says on the second lane that it has taken such a notice. */
+  boolean isObserved() {
+    return code <= PATCH.code;
   }
 
   public int code() {

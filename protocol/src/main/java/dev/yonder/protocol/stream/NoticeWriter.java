@@ -3,24 +3,30 @@ package dev.yonder.protocol.stream;
 import dev.yonder.protocol.transport.Lane;
 import dev.yonder.protocol.transport.Native;
 import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.concurrent.atomic.AtomicLong;
 
 /**
  * Writes notices to a lane, in one order, from any thread.
  *
  * <pre>
- *  0             4      8         16      24
- *  +-------------+------+---------+-------+------+
- *  | body length | code | subject | value | body |
- *  +-------------+------+---------+-------+------+
+ *  0             4      8         16      24      32
+ *  +-------------+------+---------+-------+-------+------+
+ *  | body length | code | subject | value | stamp | body |
+ *  +-------------+------+---------+-------+-------+------+
  * </pre>
+ *
+ * The stamp is the number of the last frame that the worker had begun to execute.
  */
 public final class NoticeWriter {
-  public static final int HEADER_BYTES = 24;
+  public static final int HEADER_BYTES = 32;
   private static final int CAPACITY = 32 << 10;
 
   private final Lane lane;
   private final long buffer;
+  private final AtomicLong stamp = new AtomicLong();
   private int used;
+  private long observable;
 
   public NoticeWriter(Arena arena, Lane lane) {
     this.lane = lane;
@@ -33,13 +39,32 @@ public final class NoticeWriter {
     Native.putInt(buffer + used + 4, notice.code());
     Native.putLong(buffer + used + 8, subject);
     Native.putLong(buffer + used + 16, value);
+    Native.putLong(buffer + used + 24, stamp.get());
     used += HEADER_BYTES;
+    observable += notice.isObserved() ? 1 : 0;
     if (length > CAPACITY - used) {
       lane.write(buffer, used, body, length);
       used = 0;
     } else {
       Native.copy(body, buffer + used, length);
       used += length;
+    }
+  }
+
+  public void stamp(long sequence) {
+    stamp.setRelease(sequence);
+  }
+
+  /** How many notices so far are of the kinds that a journaled client confirms. */
+  public synchronized long observable() {
+    return observable;
+  }
+
+  public void sendText(Notice notice, String text) {
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment bytes = arena.allocateFrom(text);
+      add(notice, 0, 0, bytes.address(), (int) bytes.byteSize() - 1);
+      flush();
     }
   }
 

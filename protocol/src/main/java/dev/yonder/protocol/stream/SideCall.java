@@ -1,18 +1,26 @@
 package dev.yonder.protocol.stream;
 
-/** The call numbers of the second lane's frames, which have the layout of {@link CallFrame}. */
+/**
+ * The call numbers of the second lane's frames, which have the layout of {@link CallFrame}. They
+ * are append-only, since journals store them.
+ */
 public final class SideCall {
   /** No arguments. */
   public static final int HEARTBEAT = 1;
 
-  /** The request that is answered. All bytes that belong to the answer came before it. */
+  /** The subject, value and stamp of the request that is answered, and the bytes of a fetch. */
   public static final int ANSWER = 2;
 
-  /** An address in pinned memory, and bytes for it. */
-  public static final int HOST_WRITE = 3;
+  /** A patch's number, and its lines. It belongs to the next answer. */
+  public static final int PATCH = 3;
 
-  /** A patch's number, and its lines. */
-  public static final int PATCH = 4;
+  /**
+   * A notice that the client has taken: its code, subject, value and stamp, and some of its body.
+   */
+  public static final int OBSERVED = 4;
+
+  /** No arguments. The client's process is ending. */
+  public static final int GOODBYE = 5;
 
   private SideCall() {}
 }

@@ -1,0 +1,243 @@
+package dev.yonder.worker.execute;
+
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+
+import dev.yonder.protocol.stream.CallFrame;
+import dev.yonder.protocol.stream.Notice;
+import dev.yonder.protocol.stream.SideCall;
+import dev.yonder.protocol.transport.Native;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.ref.Reference;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.PriorityQueue;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the client saw of earlier workers, from its second lane, for a replay to honour.
+ *
+ * <p>Each notice has a stamp: the frame that its worker had reached. A replay goes past that frame
+ * only when the same thing has happened again: the wait has ended, or the stream has come to the
+ * callback. That was possible before, so it cannot deadlock, and all that the program did on seeing
+ * the notice comes later in the stream. Thread-safe.
+ */
+final class Recollection {
+  /** Something that must happen again. */
+  static final class Observation {
+    private final long stamp;
+    private final long order;
+    private final int result;
+    private final long firstValue;
+    private final List<Runnable> effects = new ArrayList<>();
+    private boolean happensByItself = true;
+    private boolean done;
+
+    Observation(long stamp, long order, int result, long firstValue) {
+      this.stamp = stamp;
+      this.order = order;
+      this.result = result;
+      this.firstValue = firstValue;
+    }
+
+    int result() {
+      return result;
+    }
+
+    long firstValue() {
+      return firstValue;
+    }
+  }
+
+  private final Mirrors mirrors;
+  private final long cutSequence;
+  private final Consumer<String> onDifference;
+  private final PriorityQueue<Observation> gates =
+      new PriorityQueue<>(
+          Comparator.<Observation>comparingLong(each -> each.stamp)
+              .thenComparingLong(each -> each.order));
+  private final Map<Long, Observation> replies = new HashMap<>();
+  private final Map<Long, Long> digests = new HashMap<>();
+  private final Map<Long, Deque<Observation>> answers = new HashMap<>();
+
+  /** Those that change exposed memory, in the order in which the client made the changes. */
+  private final Deque<Observation> patches = new ArrayDeque<>();
+
+  private final List<Runnable> nextAnswersPatches = new ArrayList<>();
+  private final Map<Observation, Runnable> fetched = new HashMap<>();
+  private long order;
+  private volatile boolean realized = true;
+  private volatile boolean hasDigests;
+
+  Recollection(Mirrors mirrors, long cutSequence, Consumer<String> onDifference) {
+    this.mirrors = mirrors;
+    this.cutSequence = cutSequence;
+    this.onDifference = onDifference;
+  }
+
+  /** Takes a frame of the second lane that was made before this worker's time. */
+  synchronized void add(CallFrame frame) {
+    switch (frame.call()) {
+      case SideCall.OBSERVED -> addObserved(frame);
+      case SideCall.ANSWER -> addAnswer(frame);
+      case SideCall.PATCH -> {
+        frame.begin(2);
+        long number = frame.nextSlot();
+        nextAnswersPatches.add(
+            withTail(frame, (lines, length) -> mirrors.yoPatch(number, lines, length)));
+      }
+      default -> {}
+    }
+  }
+
+  /** Whether everything that the client saw has happened again. */
+  boolean isRealized() {
+    return realized;
+  }
+
+  @Nullable Observation replyTo(long sequence) {
+    if (realized) {
+      return null;
+    }
+    synchronized (this) {
+      return replies.get(sequence);
+    }
+  }
+
+  synchronized void replied(long sequence) {
+    Observation reply = replies.remove(sequence);
+    if (reply != null) {
+      reply.done = true;
+    }
+  }
+
+  /** Whether the frame with this number may be executed yet. */
+  synchronized boolean allows(long sequence) {
+    for (Observation gate; (gate = gates.peek()) != null && gate.stamp < sequence; gates.remove()) {
+      if (!gate.happensByItself) {
+        applyPatchesUpTo(gate);
+      } else if (!gate.done) {
+        return false;
+      }
+    }
+    realized = gates.isEmpty();
+    return true;
+  }
+
+  /** Plays the client's answer to a host function, if it gave one, and says whether it did. */
+  boolean answer(long value) {
+    if (realized) {
+      return false;
+    }
+    synchronized (this) {
+      Deque<Observation> queue = answers.get(value);
+      Observation answer = queue == null ? null : queue.poll();
+      if (answer == null) {
+        return false;
+      }
+      applyPatchesUpTo(answer);
+      Runnable write = fetched.remove(answer);
+      if (write != null) {
+        write.run();
+      }
+      answer.done = true;
+      return true;
+    }
+  }
+
+  /**
+   * Whether the client has this delivery already. If so, it is compared with what the client got.
+   */
+  boolean wasDelivered(long sequence, long digest, int length) {
+    if (!hasDigests) {
+      return false;
+    }
+    Long given;
+    synchronized (this) {
+      given = digests.remove(sequence);
+      hasDigests = !digests.isEmpty();
+    }
+    if (given != null && given != digest) {
+      onDifference.accept(
+          "the %d bytes that call %d read from the device were different when it was replayed"
+              .formatted(length, sequence));
+    }
+    return given != null;
+  }
+
+  private void addObserved(CallFrame frame) {
+    frame.begin(5);
+    long code = frame.nextSlot();
+    long subject = frame.nextSlot();
+    long value = frame.nextSlot();
+    long stamp = frame.nextSlot();
+    if (stamp <= cutSequence) {
+      return;
+    }
+    if (code == Notice.DELIVERY.code()) {
+      digests.put(subject, value);
+      hasDigests = true;
+    } else if (code == Notice.REPLY.code()) {
+      int length = frame.nextLength();
+      long first = length < Long.BYTES ? 0 : Native.getLong(frame.nextTail(length));
+      replies.put(subject, gate(stamp, (int) value, first));
+    } else if (code == Notice.PATCH.code()) {
+      Observation patch = gate(stamp, 0, 0);
+      patch.happensByItself = false;
+      patch.effects.add(withTail(frame, mirrors::noteClientKnows));
+      patches.add(patch);
+    }
+  }
+
+  private void addAnswer(CallFrame frame) {
+    frame.begin(4);
+    frame.nextSlot();
+    long value = frame.nextSlot();
+    Observation answer = gate(frame.nextSlot(), 0, 0);
+    if (Callbacks.isFetch(value)) {
+      fetched.put(
+          answer, withTail(frame, (bytes, length) -> mirrors.fetched(value, bytes, length)));
+    } else {
+      answer.effects.addAll(nextAnswersPatches);
+      nextAnswersPatches.clear();
+      patches.add(answer);
+    }
+    answers.computeIfAbsent(value, _ -> new ArrayDeque<>()).add(answer);
+  }
+
+  private Observation gate(long stamp, int result, long firstValue) {
+    Observation observation = new Observation(stamp, order++, result, firstValue);
+    gates.add(observation);
+    realized = false;
+    return observation;
+  }
+
+  private void applyPatchesUpTo(Observation last) {
+    while (!last.effects.isEmpty() && !patches.isEmpty()) {
+      List<Runnable> effects = patches.remove().effects;
+      effects.forEach(Runnable::run);
+      effects.clear();
+    }
+  }
+
+  private interface BytesUser {
+    void use(long address, int length);
+  }
+
+  /** Keeps the frame's tail outside the heap, for later. */
+  private static Runnable withTail(CallFrame frame, BytesUser user) {
+    int length = frame.nextLength();
+    MemorySegment copy = Arena.ofAuto().allocate(JAVA_BYTE, length);
+    Native.copy(frame.nextTail(length), copy.address(), length);
+    return () -> {
+      user.use(copy.address(), length);
+      Reference.reachabilityFence(copy);
+    };
+  }
+}

@@ -1,0 +1,143 @@
+package dev.yonder.worker.execute;
+
+import static dev.yonder.worker.driver.CudaException.check;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+
+import dev.yonder.protocol.stream.CallFrame;
+import dev.yonder.protocol.transport.Native;
+import dev.yonder.worker.checkpoint.Chunks;
+import dev.yonder.worker.checkpoint.Step;
+import dev.yonder.worker.checkpoint.Step.Contents;
+import dev.yonder.worker.driver.Driver;
+import dev.yonder.worker.driver.Results;
+import dev.yonder.worker.journal.UnrecoverableException;
+import java.lang.foreign.Arena;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+
+/** Takes a checkpoint's steps on a new worker. For the executing thread. */
+final class Restorer {
+  private record Moved(long address, long size, long now, Step.Global step)
+      implements Ranges.Range {}
+
+  private final Machine machine;
+  private final Driver driver;
+  private final Chunks chunks;
+  private final List<CompletableFuture<Void>> writes = new ArrayList<>();
+  private final Ranges<Moved> globals = new Ranges<>();
+  private long bytes;
+
+  Restorer(Machine machine, Chunks chunks) {
+    this.machine = machine;
+    this.driver = machine.gpu.driver();
+    this.chunks = chunks;
+  }
+
+  /** Returns the bytes of state that were read. */
+  long restore(List<Step> steps) {
+    steps.forEach(this::take);
+    globals.all().forEach(this::write);
+    finishWrites();
+    check(driver.cuStreamSynchronize(0));
+    return bytes;
+  }
+
+  private void take(Step step) {
+    switch (step) {
+      case Step.Back(long address, long size) -> check(machine.memory.yoBack(address, size));
+      case Step.Pin(long address, long size) -> check(machine.mirrors.yoPin(address, size));
+      case Step.Stage(Contents contents) -> {
+        Image image = machine.code.stage(contents.size());
+        load(Chunks.Side.HOST, image.address, contents).join();
+        image.stored = contents;
+      }
+      case Step.Frame(ByteBuffer frame, long value) -> execute(frame, value);
+      case Step.Write(long address, Contents contents) -> {
+        boolean onHost = machine.mirrors.holds(address, contents.size());
+        if (!onHost) {
+          machine.memory.makeWritable(address, contents.size());
+        }
+        writes.add(load(onHost ? Chunks.Side.HOST : Chunks.Side.DEVICE, address, contents));
+      }
+      case Step.Global global -> find(global);
+      case Step.Expose(long address) -> {
+        finishWrites();
+        check(machine.mirrors.yoExpose(address));
+      }
+      case Step.Event(int handle, float age) -> {
+        machine.handles.require(handle, Kind.EVENT);
+        check(driver.cuEventRecord(machine.handles.real(handle), 0));
+        machine.handles.setAge(handle, age);
+      }
+      case Step.Counters(long lastPatch, long outputBytes) -> {
+        finishWrites();
+        machine.mirrors.resumeAfterPatch(lastPatch);
+        machine.output.resumeAt(outputBytes);
+      }
+    }
+  }
+
+  private CompletableFuture<Void> load(Chunks.Side side, long address, Contents contents) {
+    bytes += contents.size();
+    return chunks.load(side, address, contents);
+  }
+
+  private void finishWrites() {
+    writes.forEach(CompletableFuture::join);
+    writes.clear();
+  }
+
+  private void execute(ByteBuffer stored, long value) {
+    try (Arena arena = Arena.ofConfined()) {
+      CallFrame frame = new CallFrame();
+      frame.wrap(arena.allocateFrom(JAVA_BYTE, stored.array()).address());
+      int result =
+          machine.execute(frame, new Recollection.Observation(0, 0, Results.CUDA_SUCCESS, value));
+      if (result != Results.CUDA_SUCCESS && frame.call() != Dispatcher.Numbers.yoEndCapture) {
+        throw new UnrecoverableException(
+            "%s (call %d) gave %s when the checkpoint was restored"
+                .formatted(Dispatcher.name(frame.call()), frame.sequence(), Results.name(result)));
+      }
+    }
+  }
+
+  private void find(Step.Global global) {
+    Image.Variable now = machine.findVariable(global.owner(), global.name());
+    if (now == null || now.size() != global.contents().size()) {
+      throw new UnrecoverableException("the new worker's driver has no global " + global.name());
+    }
+    if (!globals.overlaps(global.address(), now.size())) {
+      globals.add(new Moved(global.address(), now.size(), now.address(), global));
+    }
+  }
+
+  /**
+   * A global may be initialised with the address of another. If it still has that value, it keeps
+   * the one that this load gave it. Any other such address cannot be restored.
+   */
+  private void write(Moved global) {
+    try (Arena arena = Arena.ofConfined()) {
+      long saved = Native.allocate(arena, global.size);
+      long initial = Native.allocate(arena, global.size);
+      load(Chunks.Side.HOST, saved, global.step.contents()).join();
+      check(driver.cuMemcpyDtoHAsync_v2(initial, global.now, global.size, 0));
+      check(driver.cuStreamSynchronize(0));
+      for (long offset = 0; offset + Long.BYTES <= global.size; offset += Long.BYTES) {
+        long word = Native.getLong(saved + offset);
+        Moved target = globals.holding(word, 1);
+        if (target != null && target.now != target.address) {
+          if (Native.getLong(initial + offset) != target.now + word - target.address) {
+            throw new UnrecoverableException(
+                "the global %s holds the address of %s, and the new worker has that elsewhere"
+                    .formatted(global.step.name(), target.step.name()));
+          }
+          Native.putLong(saved + offset, Native.getLong(initial + offset));
+        }
+      }
+      check(driver.cuMemcpyHtoDAsync_v2(global.now, saved, global.size, 0));
+      check(driver.cuStreamSynchronize(0));
+    }
+  }
+}
