@@ -41,13 +41,13 @@ class EndingTest {
 
   @Test
   void anAnswerThatNothingAskedFor() {
-    worker.sendOnSideLane(SideCall.ANSWER, 77);
+    worker.sendOnSideLane(SideCall.ANSWER, 77, 1, 0, longs());
     assertEndsWith("request 77 is not open");
   }
 
   @Test
   void anAnswerThatWritesOutsidePinnedMemory() {
-    worker.sendOnSideLane(SideCall.HOST_WRITE, worker.range.hostBase(), longs(1));
+    worker.sendOnSideLane(SideCall.ANSWER, 1L, 8L << 40, 0L, longs(1));
     assertEndsWith("writes outside pinned memory");
   }
 
