@@ -143,7 +143,7 @@ final class TestWorker implements AutoCloseable {
   }
 
   void answer(Received request) {
-    sendOnSideLane(SideCall.ANSWER, request.subject());
+    sendOnSideLane(SideCall.ANSWER, request.subject(), request.value(), 0, longs());
   }
 
   void sendBytes(byte[] bytes) {
