@@ -92,7 +92,8 @@ def pack(jdk: Path) -> bytes:
     class_paths = (BUILD / "classpath").iterdir()
     jars = {BUILD / line for listing in class_paths for line in listing.read_text().splitlines()}
     own = sorted(jar for jar in jars if jar.parent.name == "yonder")
-    others = sorted(jars.difference(own))
+    # The S3 client stays out: no benchmark uses it, and the bundle has a limit.
+    others = sorted(jar for jar in jars if jar.parent.name == "third-party")
     with ThreadPoolExecutor() as pool:
         runtime = pool.submit(
             cached_part, "runtime", [jdk / "release"], lambda tar: add_runtime(tar, jdk)

@@ -104,6 +104,7 @@ class BadInputTest {
                 cluster
                     .program(holder)
                     .with("YONDER_SERVER", tap.address())
+                    .with("YONDER_NO_JOURNAL", 1)
                     .with("YONDER_RELAY", 1))) {
       int firstLane = 1;
       tap.inject(firstLane, frame);
@@ -117,8 +118,9 @@ class BadInputTest {
 
   @ParameterizedTest
   @ValueSource(strings = {"0", "1"})
-  void aDeadWorkerIsAnErrorAndNotAHang(String relay) {
-    try (Running client = cluster.program(holder).with("YONDER_RELAY", relay).start()) {
+  void withNoJournalADeadWorkerIsAnErrorAndNotAHang(String relay) {
+    try (Running client =
+        cluster.program(holder).with("YONDER_NO_JOURNAL", 1).with("YONDER_RELAY", relay).start()) {
       client.awaitOutput("holding");
       ProcessHandle worker = worker();
       worker.destroyForcibly();
@@ -153,7 +155,7 @@ class BadInputTest {
         listeners.addAll(Processes.listeners(service));
       }
 
-      assertThat(listeners).hasSizeGreaterThanOrEqualTo(5).allMatch(Listener::isLoopback);
+      assertThat(listeners).hasSizeGreaterThanOrEqualTo(7).allMatch(Listener::isLoopback);
     }
   }
 

@@ -69,7 +69,7 @@ class ClusterLifeTest {
       ProcessHandle cli =
           Processes.jvms(ProcessHandle.of(run.pid()).orElseThrow().children().toList()).getFirst();
       List<ProcessHandle> services = Processes.jvms(cli.descendants().toList());
-      assertThat(services).as("the gateway, the node and a worker").hasSizeGreaterThanOrEqualTo(3);
+      assertThat(services).as("three services and a worker").hasSizeGreaterThanOrEqualTo(4);
       for (ProcessHandle service : services) {
         assertThat(Processes.read(service, "environ"))
             .doesNotContain(Checkout.LIBRARIES.toString());
@@ -126,6 +126,30 @@ class ClusterLifeTest {
         node.signal("TERM").awaitExit();
         Processes.awaitEnd(workers);
       }
+    }
+  }
+
+  @Test
+  void aJournalStartedByHandListensOnLoopbackAndNeedsItsToken() throws IOException {
+    Path folder = Checkout.newFolder("journal-by-hand");
+    Object[] arguments = {
+      "journal",
+      "--grpc-port=0",
+      "--http-port=0",
+      "--data-dir",
+      folder,
+      "--ready-file",
+      folder.resolve("ready")
+    };
+    assertThat(Checkout.yonder(arguments).run().assertStatus(1).errors())
+        .contains("YONDER_JOURNAL_TOKEN");
+
+    try (Running journal =
+        Checkout.yonder(arguments).with("YONDER_JOURNAL_TOKEN", "token-of-the-nodes").start()) {
+      assertThat(awaitReady(folder.resolve("ready"))).containsKeys("grpc.port", "http.port");
+      assertThat(Processes.listeners(ProcessHandle.of(journal.pid()).orElseThrow()))
+          .hasSize(2)
+          .allMatch(Processes.Listener::isLoopback);
     }
   }
 

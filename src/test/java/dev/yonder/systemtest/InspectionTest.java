@@ -58,7 +58,7 @@ class InspectionTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"gateway", "node-1"})
+  @ValueSource(strings = {"gateway", "journal", "node-1"})
   void eachServiceHasMetricsOfItsOwn(String service) throws IOException {
     assertThat(cluster.metrics(service).lines()).anyMatch(line -> line.startsWith("yonder_"));
   }

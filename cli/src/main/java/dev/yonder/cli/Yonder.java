@@ -26,7 +26,7 @@ import picocli.CommandLine.ScopeType;
     description = "Runs unmodified CUDA programs on remote GPUs.",
     synopsisSubcommandLabel = "COMMAND")
 public final class Yonder {
-  private static final Set<String> PLANNED_COMMANDS = Set.of("journal", "token", "bench");
+  private static final Set<String> PLANNED_COMMANDS = Set.of("token", "bench");
 
   @Option(
       names = {"-h", "--help"},
@@ -49,6 +49,7 @@ public final class Yonder {
         .addSubcommand(new CommandLine(new RunCommand()).setStopAtPositional(true))
         .addSubcommand(new UpCommand())
         .addSubcommand(ServiceCommand.gateway())
+        .addSubcommand(ServiceCommand.journal())
         .addSubcommand(ServiceCommand.node())
         .addSubcommand(new StatusCommand())
         .addSubcommand(new MigrateCommand())

@@ -17,7 +17,10 @@ import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Where a local cluster keeps its database, logs and {@code env} file. One cluster at a time. */
+/**
+ * Where a local cluster keeps its database, journal, logs and {@code env} file. One cluster at a
+ * time.
+ */
 final class ClusterFolder implements Closeable {
   private final Path path;
   private final boolean temporary;

@@ -22,8 +22,9 @@ import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A gateway and its nodes, as processes on this machine's loopback address, with tokens made for
- * the occasion. It stops when it is closed or this JVM ends. Any thread may close it.
+ * A gateway, its journal and its nodes, as processes on this machine's loopback address, with
+ * tokens made for the occasion. It stops when it is closed or this JVM ends. Any thread may close
+ * it.
  */
 public final class LocalCluster implements AutoCloseable {
   private static final String LOOPBACK = "127.0.0.1";
@@ -44,6 +45,7 @@ public final class LocalCluster implements AutoCloseable {
   private final String nodeToken = newToken();
   private final List<ServiceProcess> nodes = new ArrayList<>();
   private @Nullable ServiceProcess gateway;
+  private @Nullable ServiceProcess journal;
   private volatile boolean closed;
 
   /** With no folder, it uses a temporary one. */
@@ -54,15 +56,24 @@ public final class LocalCluster implements AutoCloseable {
   }
 
   /** Starts every service at once, and returns when a program could be served. */
-  public Access start(int nodeCount, boolean simulate) throws IOException, InterruptedException {
+  public Access start(int nodeCount, boolean simulate, boolean journaled)
+      throws IOException, InterruptedException {
     if (simulate) {
       Messages.say("using the GPU simulator, not a real GPU");
     } else if (!LocalGpu.isPresent()) {
       throw new CommandFailure(
           "this machine has no NVIDIA GPU; use another machine's cluster, or pass --simulate");
     }
-    int grpcPort = freePort();
-    ServiceProcess started = startGateway(grpcPort);
+    int grpcPort = freePort(0);
+    Map<String, Object> gatewaySettings = new HashMap<>();
+    gatewaySettings.putAll(
+        Map.of("call-port", 0, "grpc-port", grpcPort, "data-dir", folder.resolve("gateway")));
+    if (journaled) {
+      int journalPort = freePort(grpcPort);
+      startJournal(journalPort);
+      gatewaySettings.put("journal", LOOPBACK + ":" + journalPort);
+    }
+    ServiceProcess started = startGateway(gatewaySettings);
     for (int number = 1; number <= nodeCount; number++) {
       startNode("node-" + number, grpcPort, simulate);
     }
@@ -86,7 +97,7 @@ public final class LocalCluster implements AutoCloseable {
     all(services().stream().map(service -> service.onExit().thenAccept(this::report)).toList());
   }
 
-  /** Nodes stop first, so that they can tell the gateway. */
+  /** Nodes stop first, so that they can tell the gateway, and the journal that both use last. */
   @Override
   public synchronized void close() {
     if (closed) {
@@ -97,6 +108,9 @@ public final class LocalCluster implements AutoCloseable {
     if (gateway != null) {
       gateway.stop().join();
     }
+    if (journal != null) {
+      journal.stop().join();
+    }
     try {
       folder.close();
     } catch (IOException e) {
@@ -104,14 +118,24 @@ public final class LocalCluster implements AutoCloseable {
     }
   }
 
-  private synchronized ServiceProcess startGateway(int grpcPort) throws IOException {
+  private synchronized ServiceProcess startGateway(Map<String, ?> settings) throws IOException {
     gateway =
         startService(
             Service.GATEWAY,
             "gateway",
-            Map.of("call-port", 0, "grpc-port", grpcPort, "data-dir", folder.resolve("gateway")),
+            settings,
             Map.of("YONDER_GATEWAY_TOKEN", token, "YONDER_GATEWAY_NODETOKEN", nodeToken));
     return gateway;
+  }
+
+  /** It does not sync, since a crash of this machine ends its clients too. */
+  private synchronized void startJournal(int grpcPort) throws IOException {
+    journal =
+        startService(
+            Service.JOURNAL,
+            "journal",
+            Map.of("grpc-port", grpcPort, "data-dir", folder.resolve("journal"), "sync", false),
+            Map.of("YONDER_JOURNAL_TOKEN", nodeToken));
   }
 
   private synchronized void startNode(String id, int gatewayPort, boolean simulate)
@@ -170,6 +194,9 @@ public final class LocalCluster implements AutoCloseable {
 
   private synchronized List<ServiceProcess> services() {
     List<ServiceProcess> services = new ArrayList<>(nodes);
+    if (journal != null) {
+      services.addFirst(journal);
+    }
     if (gateway != null) {
       services.addFirst(gateway);
     }
@@ -193,16 +220,19 @@ public final class LocalCluster implements AutoCloseable {
   }
 
   /**
-   * The nodes start before the gateway listens, so its gRPC port is chosen here. It is below the
-   * range that Linux hands out, where nothing that asks for any free port can take it meanwhile.
+   * The services start together, so the ports by which they find each other are chosen here, below
+   * the range that Linux hands out, where nothing that asks for any free port can take it
+   * meanwhile.
    */
-  private static int freePort() throws IOException {
+  private static int freePort(int chosenAlready) throws IOException {
     InetAddress loopback = InetAddress.ofLiteral(LOOPBACK);
     for (int attempt = 1; ; attempt++) {
       try (ServerSocket socket = new ServerSocket(RANDOM.nextInt(20000, 30000), 1, loopback)) {
-        return socket.getLocalPort();
+        if (socket.getLocalPort() != chosenAlready) {
+          return socket.getLocalPort();
+        }
       } catch (BindException taken) {
-        if (attempt == 100) {
+        if (attempt >= 100) {
           throw taken;
         }
       }

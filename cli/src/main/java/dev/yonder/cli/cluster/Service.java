@@ -9,6 +9,7 @@ import java.util.Map;
 /** The services, and the command line that starts each. */
 enum Service {
   GATEWAY("gateway-service", "dev.yonder.gateway.GatewayApplication", "yonder.gateway."),
+  JOURNAL("journal-service", "dev.yonder.journal.JournalApplication", "yonder.journal."),
   NODE("gpu-node-service", "dev.yonder.node.NodeApplication", "yonder.node.");
 
   /** For a service that lives as long as one program or one trial, where its start counts most. */

@@ -12,7 +12,7 @@ import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Model.OptionSpec;
 import picocli.CommandLine.Unmatched;
 
-/** {@code gateway} and {@code node}: this process becomes the service. */
+/** {@code gateway}, {@code journal} and {@code node}: this process becomes the service. */
 public final class ServiceCommand implements Callable<Integer> {
   private final Service service;
   private final CommandSpec spec;
@@ -39,6 +39,23 @@ public final class ServiceCommand implements Callable<Integer> {
         .setting("grpc-port", "PORT", "For nodes and the SDK (default: 14834).")
         .setting("http-port", "PORT", "For REST and metrics (default: 14835).")
         .setting("data-dir", "DIR", "Where the database is kept.")
+        .setting("journal", "HOST:PORT", "The journal's gRPC port, as nodes reach it.")
+        .spec;
+  }
+
+  public static CommandSpec journal() {
+    return new ServiceCommand(
+            Service.JOURNAL,
+            "journal",
+            "Keep clients' journals, so that they outlive their nodes.",
+            "Set YONDER_JOURNAL_TOKEN to the gateway's token for nodes.")
+        .setting("grpc-port", "PORT", "For workers and the gateway (default: 14839).")
+        .setting("http-port", "PORT", "For metrics (default: 14840).")
+        .setting("max-bytes", "SIZE", "For all journals together, such as 500GB.")
+        .setting("data-dir", "DIR", "Keep them in files here.")
+        .setting("s3.bucket", "NAME", "Keep them in this bucket instead.")
+        .setting("s3.endpoint", "URL", "An S3 server other than Amazon's.")
+        .setting("s3.region", "NAME", "The bucket's region (default: us-east-1).")
         .spec;
   }
 

@@ -28,7 +28,7 @@ public final class UpCommand implements Callable<Integer> {
   @Option(
       names = "--dir",
       paramLabel = "DIR",
-      description = "For the database, the logs and the env file (default: a temporary folder).")
+      description = "For the database, journal, logs and env file (default: a temporary folder).")
   private @Nullable Path folder;
 
   @Override
@@ -37,7 +37,7 @@ public final class UpCommand implements Callable<Integer> {
       throw new CommandFailure("--nodes must be from 1 to " + MAX_NODES + ", not " + nodes);
     }
     try (LocalCluster cluster = new LocalCluster(Installation.current(), folder)) {
-      LocalCluster.Access access = cluster.start(nodes, simulate);
+      LocalCluster.Access access = cluster.start(nodes, simulate, /* journaled= */ true);
       Path variables = cluster.publish(access);
       Messages.say("ready at " + access.server() + ", with REST and metrics at " + access.url());
       Messages.say("to use it from another shell: source " + variables);

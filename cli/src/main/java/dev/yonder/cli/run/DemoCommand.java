@@ -23,9 +23,10 @@ public final class DemoCommand implements Callable<Integer> {
   @Override
   public Integer call() throws IOException, InterruptedException {
     Installation installation = Installation.current();
-    System.out.println("1. Start a gateway and a GPU node, each as its own process.");
+    System.out.println("1. Start a gateway, a journal and a GPU node, each as its own process.");
     try (LocalCluster cluster = new LocalCluster(installation, null)) {
-      LocalCluster.Access access = cluster.start(1, simulate || !LocalGpu.isPresent());
+      LocalCluster.Access access =
+          cluster.start(1, simulate || !LocalGpu.isPresent(), /* journaled= */ true);
       try (YonderClient client = YonderClient.connect(access.server(), access.token())) {
         System.out.print(ClusterTables.nodes(client.nodes()));
 

@@ -87,6 +87,10 @@ final class LeaseOptions {
     return variables;
   }
 
+  boolean journaled() {
+    return !noJournal;
+  }
+
   private static void refuseIf(boolean given, String option, String instead) {
     if (given) {
       throw CommandFailure.unsupported(option, instead);
