@@ -6,7 +6,6 @@ or if a process of a Yonder run loaded NVIDIA's libcuda or libnvidia-ml.
 """
 
 import argparse
-import contextlib
 import dataclasses
 import json
 import os
@@ -14,15 +13,12 @@ import signal
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Iterator
 from pathlib import Path
 
+from cluster import ROOT, YONDER, cluster
 from measurement import Run, measure
 from verdict import CALL_COSTS, Comparison, tables
 
-ROOT = Path(__file__).resolve().parent.parent
-YONDER = str(ROOT / "yonder")
 OWN_LIBRARIES = (ROOT / "build/lib").resolve()
 SOURCES = ROOT / "benchmarks/workloads"
 WORKLOADS = [
@@ -73,29 +69,6 @@ def prepare(workload: str, scratch: Path) -> list[str]:
     return [program]
 
 
-@contextlib.contextmanager
-def cluster(folder: Path, logs: Path) -> Iterator[None]:
-    """Runs `yonder up`, with its variables in this process's environment."""
-    folder.mkdir()
-    for name in ("gateway.log", "node-1.log"):
-        (folder / name).symlink_to(logs / name)
-    started = time.monotonic()
-    up = subprocess.Popen([YONDER, "up", "--dir", str(folder)], stdin=subprocess.DEVNULL)
-    try:
-        while not (folder / "env").exists():
-            if up.poll() is not None:
-                sys.exit("compare: the cluster did not start")
-            time.sleep(0.05)
-        say(f"the cluster was up in {time.monotonic() - started:.1f} s")
-        for line in (folder / "env").read_text().splitlines():
-            name, value = line.removeprefix("export ").split("=", 1)
-            os.environ[name] = value
-        yield
-    finally:
-        up.terminate()
-        up.wait()
-
-
 def compare(workload: str, program: list[str], arguments: argparse.Namespace) -> Comparison:
     options = ["--relay"] * arguments.relay + ["--stats"] * arguments.stats
     through_yonder = [YONDER, "run", "--transport", "tcp", *options, "--"]
@@ -142,7 +115,9 @@ def main() -> None:
     comparisons = []
     with tempfile.TemporaryDirectory() as scratch:
         programs = {name: prepare(name, Path(scratch)) for name in arguments.workloads or WORKLOADS}
-        with cluster(Path(scratch, "cluster"), logs):
+        with cluster(Path(scratch, "cluster"), 1, logs / "services.log") as pool:
+            say(f"the cluster was up in {pool.start_s:.1f} s")
+            os.environ.update(pool.variables)
             for workload, program in programs.items():
                 comparisons.append(compare(workload, program, arguments))
                 results = {"card": card, "runs": [dataclasses.asdict(each) for each in comparisons]}

@@ -1,0 +1,64 @@
+"""A `yonder up` cluster for a benchmark."""
+
+import contextlib
+import json
+import os
+import subprocess
+import time
+import urllib.request
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parent.parent
+YONDER = str(ROOT / "yonder")
+
+
+@dataclass(frozen=True)
+class Cluster:
+    folder: Path
+    variables: dict[str, str]
+    start_s: float
+
+    def get(self, resource: str) -> list[dict[str, Any]]:
+        request = urllib.request.Request(
+            f"{self.variables['YONDER_URL']}/api/v1/{resource}",
+            headers={"Authorization": f"Bearer {self.variables['YONDER_TOKEN']}"},
+        )
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with direct.open(request, timeout=10) as response:
+            return list(json.load(response))
+
+    def start(self, *arguments: str) -> subprocess.Popen[bytes]:
+        """Starts a command of the CLI."""
+        return subprocess.Popen(
+            [YONDER, *arguments], env=os.environ | self.variables, stdout=subprocess.DEVNULL
+        )
+
+    def log_lines(self) -> list[str]:
+        logs = sorted(self.folder.glob("*.log"))
+        return [f"{log.stem}: {line}" for log in logs for line in log.read_text().splitlines()]
+
+
+@contextlib.contextmanager
+def cluster(folder: Path, nodes: int, log: Path) -> Iterator[Cluster]:
+    """Adds the services' logs to the given one when it ends."""
+    started = time.monotonic()
+    command = [YONDER, "up", "--nodes", str(nodes), "--dir", str(folder)]
+    up = subprocess.Popen(command, stdin=subprocess.DEVNULL)
+    variables: dict[str, str] = {}
+    try:
+        while not (folder / "env").exists():
+            if up.poll() is not None:
+                raise OSError("the cluster did not start")
+            time.sleep(0.05)
+        for line in (folder / "env").read_text().splitlines():
+            name, value = line.removeprefix("export ").split("=", 1)
+            variables[name] = value
+        yield Cluster(folder, variables, time.monotonic() - started)
+    finally:
+        up.terminate()
+        up.wait()
+        with log.open("a") as output:
+            print(f"\n# {folder.name}", *Cluster(folder, {}, 0).log_lines(), sep="\n", file=output)
