@@ -35,7 +35,7 @@ final class Mirrors implements Dispatcher.MirrorsCalls {
   private static final int RECORD_BYTES = 16 + LINE_BYTES;
   private static final int PATCH_BYTES = 4096 * RECORD_BYTES;
   private static final int PATCH_WAIT_MS = 1000;
-  private static final int MAX_PATCH_WAITS = 60;
+  private static final int MAX_PATCH_WAITS = 600;
   private static final int REGISTER_PORTABLE_AND_MAPPED = 3;
 
   /** Pinned pages cannot be reclaimed, so one client must not take all of the node's. */

@@ -17,6 +17,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.PriorityQueue;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -35,8 +36,8 @@ final class Recollection {
     private final long order;
     private final int result;
     private final long firstValue;
-    private final List<Runnable> effects = new ArrayList<>();
-    private boolean happensByItself = true;
+    private boolean isPatch;
+    private Runnable fetched = () -> {};
     private boolean done;
 
     Observation(long stamp, long order, int result, long firstValue) {
@@ -55,6 +56,8 @@ final class Recollection {
     }
   }
 
+  private record Change(long order, Runnable apply) {}
+
   private final Mirrors mirrors;
   private final long cutSequence;
   private final Consumer<String> onDifference;
@@ -63,17 +66,18 @@ final class Recollection {
           Comparator.<Observation>comparingLong(each -> each.stamp)
               .thenComparingLong(each -> each.order));
   private final Map<Long, Observation> replies = new HashMap<>();
-  private final Map<Long, Long> digests = new HashMap<>();
+
+  /** Read without this object's lock, by threads that hold that of the mirrors. */
+  private final Map<Long, Long> digests = new ConcurrentHashMap<>();
+
   private final Map<Long, Deque<Observation>> answers = new HashMap<>();
 
-  /** Those that change exposed memory, in the order in which the client made the changes. */
-  private final Deque<Observation> patches = new ArrayDeque<>();
+  /** Changes to exposed memory that the client was sent, and that its answers brought. */
+  private final Deque<Change> devicePatches = new ArrayDeque<>();
 
-  private final List<Runnable> nextAnswersPatches = new ArrayList<>();
-  private final Map<Observation, Runnable> fetched = new HashMap<>();
+  private final Deque<Change> hostPatches = new ArrayDeque<>();
   private long order;
   private volatile boolean realized = true;
-  private volatile boolean hasDigests;
 
   Recollection(Mirrors mirrors, long cutSequence, Consumer<String> onDifference) {
     this.mirrors = mirrors;
@@ -89,8 +93,9 @@ final class Recollection {
       case SideCall.PATCH -> {
         frame.begin(2);
         long number = frame.nextSlot();
-        nextAnswersPatches.add(
-            withTail(frame, (lines, length) -> mirrors.yoPatch(number, lines, length)));
+        hostPatches.add(
+            new Change(
+                order, withTail(frame, (lines, length) -> mirrors.yoPatch(number, lines, length))));
       }
       default -> {}
     }
@@ -120,8 +125,8 @@ final class Recollection {
   /** Whether the frame with this number may be executed yet. */
   synchronized boolean allows(long sequence) {
     for (Observation gate; (gate = gates.peek()) != null && gate.stamp < sequence; gates.remove()) {
-      if (!gate.happensByItself) {
-        applyPatchesUpTo(gate);
+      if (gate.isPatch) {
+        takeUpTo(gate, devicePatches).forEach(Runnable::run);
       } else if (!gate.done) {
         return false;
       }
@@ -135,34 +140,31 @@ final class Recollection {
     if (realized) {
       return false;
     }
+    List<Runnable> writes;
     synchronized (this) {
       Deque<Observation> queue = answers.get(value);
       Observation answer = queue == null ? null : queue.poll();
       if (answer == null) {
         return false;
       }
-      applyPatchesUpTo(answer);
-      Runnable write = fetched.remove(answer);
-      if (write != null) {
-        write.run();
-      }
+      takeUpTo(answer, devicePatches).forEach(Runnable::run);
+      answer.fetched.run();
+      writes = Callbacks.isFetch(value) ? List.of() : takeUpTo(answer, hostPatches);
       answer.done = true;
-      return true;
     }
+    // These may wait for a patch of the first lane, so that lane must be free to go on.
+    writes.forEach(Runnable::run);
+    return true;
   }
 
   /**
    * Whether the client has this delivery already. If so, it is compared with what the client got.
    */
   boolean wasDelivered(long sequence, long digest, int length) {
-    if (!hasDigests) {
+    if (digests.isEmpty()) {
       return false;
     }
-    Long given;
-    synchronized (this) {
-      given = digests.remove(sequence);
-      hasDigests = !digests.isEmpty();
-    }
+    Long given = digests.remove(sequence);
     if (given != null && given != digest) {
       onDifference.accept(
           "the %d bytes that call %d read from the device were different when it was replayed"
@@ -182,16 +184,14 @@ final class Recollection {
     }
     if (code == Notice.DELIVERY.code()) {
       digests.put(subject, value);
-      hasDigests = true;
     } else if (code == Notice.REPLY.code()) {
       int length = frame.nextLength();
       long first = length < Long.BYTES ? 0 : Native.getLong(frame.nextTail(length));
       replies.put(subject, gate(stamp, (int) value, first));
     } else if (code == Notice.PATCH.code()) {
       Observation patch = gate(stamp, 0, 0);
-      patch.happensByItself = false;
-      patch.effects.add(withTail(frame, mirrors::noteClientKnows));
-      patches.add(patch);
+      patch.isPatch = true;
+      devicePatches.add(new Change(patch.order, withTail(frame, mirrors::noteClientKnows)));
     }
   }
 
@@ -201,12 +201,7 @@ final class Recollection {
     long value = frame.nextSlot();
     Observation answer = gate(frame.nextSlot(), 0, 0);
     if (Callbacks.isFetch(value)) {
-      fetched.put(
-          answer, withTail(frame, (bytes, length) -> mirrors.fetched(value, bytes, length)));
-    } else {
-      answer.effects.addAll(nextAnswersPatches);
-      nextAnswersPatches.clear();
-      patches.add(answer);
+      answer.fetched = withTail(frame, (bytes, length) -> mirrors.fetched(value, bytes, length));
     }
     answers.computeIfAbsent(value, _ -> new ArrayDeque<>()).add(answer);
   }
@@ -218,12 +213,12 @@ final class Recollection {
     return observation;
   }
 
-  private void applyPatchesUpTo(Observation last) {
-    while (!last.effects.isEmpty() && !patches.isEmpty()) {
-      List<Runnable> effects = patches.remove().effects;
-      effects.forEach(Runnable::run);
-      effects.clear();
+  private static List<Runnable> takeUpTo(Observation last, Deque<Change> changes) {
+    List<Runnable> taken = new ArrayList<>();
+    while (!changes.isEmpty() && changes.element().order <= last.order) {
+      taken.add(changes.remove().apply);
     }
+    return taken;
   }
 
   private interface BytesUser {
