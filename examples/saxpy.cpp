@@ -5,10 +5,13 @@
 //
 //   c++ -std=c++20 examples/saxpy.cpp -Lbuild/lib -lcuda -o saxpy
 //   ./yonder run --simulate -- ./saxpy
+//
+// With --pause it waits for a line of input halfway, which is the time to kill its node.
 
 #include <cstddef>
 #include <cstdio>
 #include <cstdlib>
+#include <string_view>
 #include <vector>
 
 extern "C" {
@@ -27,6 +30,7 @@ CUresult cuDeviceGetName(char* name, int length, CUdevice device);
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device);
 CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device);
 CUresult cuCtxSetCurrent(CUcontext context);
+CUresult cuCtxSynchronize();
 CUresult cuModuleLoadData(CUmodule* module, const void* image);
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name);
 CUresult cuModuleUnload(CUmodule module);
@@ -99,8 +103,16 @@ CUdeviceptr Upload(const std::vector<float>& values) {
   return address;
 }
 
+void Pause(int launches) {
+  CHECK(cuCtxSynchronize());
+  std::printf("saxpy: paused after %d launches, with its sums so far only on the GPU\n", launches);
+  std::fflush(stdout);
+  std::getchar();
+}
+
 // Adds a * x to y, kLaunches times over.
-std::vector<float> Accumulate(float a, const std::vector<float>& x, std::vector<float> y) {
+std::vector<float> Accumulate(float a, const std::vector<float>& x, std::vector<float> y,
+                              bool pause) {
   CUmodule module = nullptr;
   CUfunction kernel = nullptr;
   CHECK(cuModuleLoadData(&module, kPtx));
@@ -112,6 +124,7 @@ std::vector<float> Accumulate(float a, const std::vector<float>& x, std::vector<
   void* arguments[] = {&count, &a, &device_x, &device_y};
   unsigned blocks = (kElements + kBlockSize - 1) / kBlockSize;
   for (int launch = 0; launch < kLaunches; launch++) {
+    if (pause && launch == kLaunches / 2) Pause(launch);
     CHECK(cuLaunchKernel(kernel, blocks, 1, 1, kBlockSize, 1, 1, 0, nullptr, arguments, nullptr));
   }
   CHECK(cuMemcpyDtoH_v2(y.data(), device_y, y.size() * sizeof(float)));
@@ -124,7 +137,13 @@ std::vector<float> Accumulate(float a, const std::vector<float>& x, std::vector<
 
 }  // namespace
 
-int main() {
+int main(int count, char** arguments) {
+  bool pause = count == 2 && std::string_view(arguments[1]) == "--pause";
+  if (count > 1 && !pause) {
+    std::fprintf(stderr, "usage: saxpy [--pause]\n");
+    return 2;
+  }
+
   CUdevice device = 0;
   CUcontext context = nullptr;
   char name[256];
@@ -143,7 +162,7 @@ int main() {
     x[i] = static_cast<float>(i);
     y[i] = static_cast<float>(i % 7);
   }
-  std::vector<float> result = Accumulate(a, x, y);
+  std::vector<float> result = Accumulate(a, x, y, pause);
   CHECK(cuDevicePrimaryCtxRelease_v2(device));
 
   for (unsigned i = 0; i < kElements; i++) {

@@ -21,10 +21,12 @@ import org.junit.jupiter.api.Test;
 /** The commands that start services, and that they leave none behind. */
 class ClusterLifeTest {
   @Test
-  void theDemoChecksItsResultAndSaysThatItIsSimulated() {
+  void theDemoOutlivesItsNodeChecksItsResultAndSaysThatItIsSimulated() {
     Result demo = Checkout.yonder("demo", "--simulate").run().assertSuccess();
 
-    assertThat(demo.output()).contains("node-1", "all 10000 results are right");
+    assertThat(demo.output())
+        .containsSubsequence(
+            "Kill node-1", "carrying on with node node-2", "all 10000 results are right");
     assertThat(demo.errors()).contains("simulator");
   }
 
