@@ -1,0 +1,2 @@
+/** Programs that outlive the processes that serve them. */
+package dev.yonder.systemtest.recovery;
