@@ -150,9 +150,12 @@ final class DeviceMemory implements Dispatcher.MemoryCalls {
     return mappings.all().stream().allMatch(Mapping::writable);
   }
 
-  void makeWritable(long address, long size) {
-    require(isMapped(address, size));
-    check(yoSetAccess(address, size, readWrite, ACCESS_BYTES));
+  void makeAllWritable() {
+    for (Mapping mapping : mappings.all()) {
+      if (!mapping.writable) {
+        check(yoSetAccess(mapping.address, mapping.size, readWrite, ACCESS_BYTES));
+      }
+    }
   }
 
   /** Memory outside the client's range, for one checkpoint at a time; or 0 if there is none. */

@@ -56,9 +56,7 @@ final class Restorer {
       case Step.Frame(ByteBuffer frame, long value) -> execute(frame, value);
       case Step.Write(long address, Contents contents) -> {
         boolean onHost = machine.mirrors.holds(address, contents.size());
-        if (!onHost) {
-          machine.memory.makeWritable(address, contents.size());
-        }
+
         writes.add(load(onHost ? Chunks.Side.HOST : Chunks.Side.DEVICE, address, contents));
       }
       case Step.Global global -> find(global);
@@ -99,6 +97,10 @@ final class Restorer {
         throw new UnrecoverableException(
             "%s (call %d) gave %s when the checkpoint was restored"
                 .formatted(Dispatcher.name(frame.call()), frame.sequence(), Results.name(result)));
+      }
+      // Only writable mappings are checkpointed, and a graph that uses one may come next.
+      if (frame.call() == Dispatcher.Numbers.cuMemMap) {
+        machine.memory.makeAllWritable();
       }
     }
   }
