@@ -128,7 +128,11 @@ public final class Recorder {
 
   /** The appending thread's work. */
   public void appendForever() throws InterruptedException {
-    Retries.required(journal::open);
+    try {
+      Retries.patiently(journal::open);
+    } catch (JournalException e) {
+      refused(e);
+    }
     while (true) {
       switch (nextTask()) {
         case Mark mark -> mark.index.complete(nextIndex);
@@ -180,6 +184,7 @@ public final class Recorder {
     return true;
   }
 
+  @SuppressWarnings("WaitNotInLoop") // The loop is in makeRoom.
   private boolean awaitBuffer() {
     long startNs = nanoClock.getAsLong();
     if (startNs - windowStartNs > WAIT_WINDOW_NS) {
@@ -249,15 +254,20 @@ public final class Recorder {
       nextIndex++;
       listener.journaled(append.end);
     } catch (JournalException e) {
-      if (e.kind() == JournalException.Kind.FENCED || !giveUp()) {
-        listener.superseded(String.valueOf(e.getMessage()));
-      } else {
-        listener.unprotected("the journal took no more: " + e.getMessage());
-      }
+      refused(e);
     }
     synchronized (this) {
       spare.push(append.buffer);
       notifyAll();
+    }
+  }
+
+  /** A journal that fails must not take a healthy program with it. */
+  private void refused(JournalException failure) {
+    if (failure.kind() == JournalException.Kind.FENCED || !giveUp()) {
+      listener.superseded(String.valueOf(failure.getMessage()));
+    } else {
+      listener.unprotected("the journal took no more: " + failure.getMessage());
     }
   }
 

@@ -1,0 +1,37 @@
+package dev.yonder.api.generate;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+
+import dev.yonder.api.table.CallTable;
+import org.junit.jupiter.api.Test;
+
+class KeepingTest {
+  @Test
+  void aCallThatMayMakeStateMustSayHowItIsMadeAgain() {
+    CallTable table = CallTable.parse("cuThingPoke 1000 posted @1 (stream stream)");
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> DispatcherSource.generate(table))
+        .withMessageContainingAll("cuThingPoke", "keep=");
+  }
+
+  @Test
+  void anUnknownWayOfKeepingIsRefused() {
+    CallTable table = CallTable.parse("cuThingPoke 1000 posted @1 (stream stream) keep=safe");
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> DispatcherSource.generate(table))
+        .withMessageContaining("keep=safe");
+  }
+
+  @Test
+  void makingAndDestroyingNeedNoWordOfTheirOwn() {
+    CallTable table =
+        CallTable.parse(
+            """
+            cuThingCreate 1000 posted @1 (new event thing)
+            cuThingDestroy 1000 posted @2 (end event thing)
+            """);
+    assertThat(DispatcherSource.generate(table))
+        .contains("ledger.created(frame, thing)", "ledger.ended(frame, thing)");
+  }
+}
