@@ -1,5 +1,7 @@
 package dev.yonder.worker.checkpoint;
 
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+
 import dev.yonder.worker.checkpoint.Step.Contents;
 import dev.yonder.worker.journal.UnrecoverableException;
 import java.io.ByteArrayInputStream;
@@ -8,7 +10,7 @@ import java.io.DataInputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.nio.ByteBuffer;
+import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -65,9 +67,9 @@ public final class Script {
         write(out, STAGE);
         write(out, image);
       }
-      case Step.Frame(ByteBuffer frame, long value) -> {
-        write(out, FRAME, frame.capacity());
-        out.write(frame.array());
+      case Step.Frame(MemorySegment frame, long value) -> {
+        write(out, FRAME, frame.byteSize());
+        out.write(frame.toArray(JAVA_BYTE));
         out.writeLong(value);
       }
       case Step.Write(long address, Contents contents) -> {
@@ -104,7 +106,7 @@ public final class Script {
       case PIN -> new Step.Pin(in.readLong(), in.readLong());
       case STAGE -> new Step.Stage(readContents(in));
       case FRAME ->
-          new Step.Frame(ByteBuffer.wrap(in.readNBytes((int) in.readLong())), in.readLong());
+          new Step.Frame(MemorySegment.ofArray(in.readNBytes((int) in.readLong())), in.readLong());
       case WRITE -> new Step.Write(in.readLong(), readContents(in));
       case GLOBAL ->
           new Step.Global((int) in.readLong(), in.readUTF(), in.readLong(), readContents(in));

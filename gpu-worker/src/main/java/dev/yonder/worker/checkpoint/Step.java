@@ -1,6 +1,6 @@
 package dev.yonder.worker.checkpoint;
 
-import java.nio.ByteBuffer;
+import java.lang.foreign.MemorySegment;
 import java.util.List;
 
 /** One step of the script that restores a checkpoint. Steps are taken in order. */
@@ -17,7 +17,7 @@ public sealed interface Step {
   record Stage(Contents image) implements Step {}
 
   /** A frame of the stream, with the first value of the reply that the client was given. */
-  record Frame(ByteBuffer bytes, long value) implements Step {}
+  record Frame(MemorySegment bytes, long value) implements Step {}
 
   /** Device or pinned memory, which exists by now. */
   record Write(long address, Contents contents) implements Step {}

@@ -182,11 +182,12 @@ final class Checkpoints {
           try {
             for (Image each : unopened) {
               each.globalNames = GlobalNames.in(each.bytes(), major);
-              Reference.reachabilityFence(each);
             }
             due = true;
           } catch (RuntimeException e) {
             fail("the globals of a module cannot be listed: " + e, takeRequests());
+          } finally {
+            Reference.reachabilityFence(unopened);
           }
         });
   }

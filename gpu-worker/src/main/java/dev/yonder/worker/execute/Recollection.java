@@ -231,8 +231,11 @@ final class Recollection {
     MemorySegment copy = Arena.ofAuto().allocate(JAVA_BYTE, length);
     Native.copy(frame.nextTail(length), copy.address(), length);
     return () -> {
-      user.use(copy.address(), length);
-      Reference.reachabilityFence(copy);
+      try {
+        user.use(copy.address(), length);
+      } finally {
+        Reference.reachabilityFence(copy);
+      }
     };
   }
 }

@@ -1,7 +1,6 @@
 package dev.yonder.worker.execute;
 
 import static dev.yonder.worker.driver.CudaException.check;
-import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import dev.yonder.protocol.stream.CallFrame;
 import dev.yonder.protocol.transport.Native;
@@ -12,7 +11,7 @@ import dev.yonder.worker.driver.Driver;
 import dev.yonder.worker.driver.Results;
 import dev.yonder.worker.journal.UnrecoverableException;
 import java.lang.foreign.Arena;
-import java.nio.ByteBuffer;
+import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -53,7 +52,7 @@ final class Restorer {
         load(Chunks.Side.HOST, image.address, contents).join();
         image.stored = contents;
       }
-      case Step.Frame(ByteBuffer frame, long value) -> execute(frame, value);
+      case Step.Frame(MemorySegment frame, long value) -> execute(frame, value);
       case Step.Write(long address, Contents contents) -> {
         boolean onHost = machine.mirrors.holds(address, contents.size());
 
@@ -87,10 +86,10 @@ final class Restorer {
     writes.clear();
   }
 
-  private void execute(ByteBuffer stored, long value) {
+  private void execute(MemorySegment stored, long value) {
     try (Arena arena = Arena.ofConfined()) {
       CallFrame frame = new CallFrame();
-      frame.wrap(arena.allocateFrom(JAVA_BYTE, stored.array()).address());
+      frame.wrap(arena.allocate(stored.byteSize(), Long.BYTES).copyFrom(stored).address());
       int result =
           machine.execute(frame, new Recollection.Observation(0, 0, Results.CUDA_SUCCESS, value));
       if (result != Results.CUDA_SUCCESS && frame.call() != Dispatcher.Numbers.yoEndCapture) {

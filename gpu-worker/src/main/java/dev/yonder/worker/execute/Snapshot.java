@@ -12,7 +12,7 @@ import dev.yonder.worker.driver.Driver;
 import dev.yonder.worker.driver.Libc;
 import dev.yonder.worker.driver.Results;
 import java.lang.foreign.Arena;
-import java.nio.ByteBuffer;
+import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -114,7 +114,7 @@ final class Snapshot implements AutoCloseable {
                         });
           });
     }
-    add(new Step.Frame(ByteBuffer.wrap(entry.frame), entry.value));
+    add(new Step.Frame(MemorySegment.ofArray(entry.frame), entry.value));
   }
 
   private void addWrite(Ranges.Range range, boolean onHost) {
