@@ -3,26 +3,17 @@
 
 #include <cstdint>
 
+#include "api/memory_abi.h"
 #include "results.h"
 
 namespace yonder {
-
-using Handle = void*;
 
 constexpr int kDriverVersion = 13000;
 constexpr uint64_t kStreamPerThread = 2;
 constexpr uint32_t kStreamNonBlocking = 1;
 
-enum MemoryType : int32_t { kMemoryHost = 1, kMemoryDevice, kMemoryArray, kMemoryUnified };
-
 struct Uuid {
   uint8_t bytes[16];
-};
-
-struct AccessDescription {
-  int32_t locationType;
-  int32_t locationId;
-  int32_t flags;
 };
 
 struct EdgeData {
@@ -55,16 +46,6 @@ struct KernelNodeParameters {
   void** extra;
   Handle kernel;
   Handle context;
-};
-
-struct CopySide {
-  uint64_t x, y, z, level;
-  MemoryType memoryType;
-  void* host;
-  uint64_t device;
-  Handle array;
-  void* reserved;
-  uint64_t pitch, height;
 };
 
 struct CopyNodeParameters {

@@ -1,7 +1,7 @@
 // The primary context. The worker's lives as long as the worker; this one is a view of it.
 #include "api/context_storage.h"
 #include "driver_api.h"
-#include "memory/exposure.h"
+#include "memory/release.h"
 #include "session/captures.h"
 #include "session/waits.h"
 
@@ -37,8 +37,7 @@ void destroyReleasedContext(Session& session) {
   destroyAll<frames::cuEventDestroy_v2>(call, Kind::kEvent);
   destroyAll<frames::cuStreamDestroy_v2>(call, Kind::kStream);
   destroyAll<frames::cuModuleUnload>(call, Kind::kModule);
-  session.device.freeAll(call);
-  while (!session.host.all().empty()) unpin(call, session.host.all().begin()->second);
+  releaseMemory(call, 0);
   session.contextId = session.newId();
 }
 

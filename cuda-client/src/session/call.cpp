@@ -40,8 +40,9 @@ Object& Call::find(Handle handle, Kind kind) const {
       (object->kind == kind || (kind == Kind::kFunction && object->kind == Kind::kKernel))) {
     return *object;
   }
-  bool isValue =
-      kind == Kind::kGraph || kind == Kind::kNode || kind == Kind::kExec || kind == Kind::kPhysical;
+  bool isValue = kind == Kind::kGraph || kind == Kind::kNode || kind == Kind::kExec ||
+                 kind == Kind::kPhysical || kind == Kind::kPool || kind == Kind::kTexture ||
+                 kind == Kind::kSurface || kind == Kind::kUserobject;
   fail(isValue ? CUDA_ERROR_INVALID_VALUE : CUDA_ERROR_INVALID_HANDLE);
 }
 
@@ -87,6 +88,7 @@ Stream& Call::submitTo(Handle handle) {
 
 void Call::forget(uint32_t id) {
   session.objects.destroy(id, [&](const Object& object) {
+    if (object.state_) object.state_->onForget(*this);
     if (object.kind == Kind::kModule || object.kind == Kind::kLibrary) {
       session.device.removeGlobalsOf(object.id);
     }

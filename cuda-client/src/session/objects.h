@@ -13,6 +13,15 @@
 
 namespace yonder {
 
+class Call;
+
+// What a topic keeps about one of its objects.
+struct ObjectState {
+  virtual ~ObjectState() = default;
+  // The object is about to go, by itself or with its owner.
+  virtual void onForget(Call&) {}
+};
+
 // Something that the program has a handle for. Its id is the handle on the wire.
 struct Object {
   virtual ~Object() = default;
@@ -20,13 +29,24 @@ struct Object {
   // A kernel and its function share one.
   std::shared_ptr<Memo> memo() { return memo_ ? memo_ : memo_ = std::make_shared<Memo>(); }
 
+  // Made on first use. An object has state of only one type.
+  template <class State>
+  State& state() {
+    if (!state_) state_ = std::make_unique<State>();
+    return static_cast<State&>(*state_);
+  }
+
   Kind kind{};
+  // The context that was current when it was made.
+  uint32_t context = thisThread.context;
   uint32_t id = 0;
   uint32_t owner = 0;
   std::vector<uint32_t> children;
 
  private:
   friend class Objects;
+  friend class Call;
+  std::unique_ptr<ObjectState> state_;
   std::shared_ptr<Memo> memo_;
 };
 

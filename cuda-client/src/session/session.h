@@ -29,6 +29,20 @@ class Session : Link::Listener {
   bool isContextActive() const { return retainCount > 0; }
   uint64_t newId() { return ++lastId_; }
 
+  // What a topic keeps for the whole process. It is made on first use, from the session if it has
+  // such a constructor.
+  template <class Part>
+  Part& part() {
+    static Part& part = *[this] {
+      if constexpr (std::is_constructible_v<Part, Session&>) {
+        return new Part(*this);
+      } else {
+        return new Part;
+      }
+    }();
+    return part;
+  }
+
   // These do not change, or are thread-safe.
   const DeviceIdentity identity;
   const AddressRange range;

@@ -12,6 +12,8 @@ enum CaptureMode : int { kCaptureGlobal, kCaptureThreadLocal, kCaptureRelaxed };
 struct ThreadState {
   // There is one context, so a stack of them is a count.
   int contextDepth = 0;
+  // The number of the current context. The primary one has 0.
+  uint32_t context = 0;
   CaptureMode captureMode = kCaptureGlobal;
   uint32_t perThreadStream = 0;
   // The id that the context had when that stream was made.

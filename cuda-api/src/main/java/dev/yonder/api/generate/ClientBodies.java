@@ -97,8 +97,13 @@ final class ClientBodies {
   }
 
   private static void conclude(Source source, Row row) {
-    for (int slot = 0; slot < row.results().size(); slot++) {
-      source.line("  reply.read($, $);", slot, row.results().get(slot).name());
+    for (Argument result : row.results()) {
+      if (result.type() == Type.BYTES) {
+        source.line(
+            "  readStructure(reply, $, $, $);", row.slotOf(result), result.name(), result.detail());
+      } else {
+        source.line("  reply.read($, $);", row.slotOf(result), result.name());
+      }
     }
     row.withRole(Role.END).ifPresent(ended -> source.line("  call.forget($Id);", ended.name()));
     if (row.has("global")) {

@@ -2,6 +2,7 @@ package dev.yonder.api.generate;
 
 import static dev.yonder.api.generate.Source.capitalized;
 import static dev.yonder.api.generate.Source.commas;
+import static java.util.stream.Collectors.joining;
 
 import dev.yonder.api.table.Argument;
 import dev.yonder.api.table.Argument.Role;
@@ -9,6 +10,8 @@ import dev.yonder.api.table.CallTable;
 import dev.yonder.api.table.Row;
 import dev.yonder.api.table.Type;
 import java.util.List;
+import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 
 /** The worker's side of every frame: decode, check, then call the driver or a handler. */
 final class DispatcherSource {
@@ -22,8 +25,20 @@ final class DispatcherSource {
     source.line("import dev.yonder.protocol.stream.MalformedFrameException;");
     source.line("import dev.yonder.worker.driver.Driver;");
     source.line(
-        "record Dispatcher(Driver driver, Handles handles, Reachable reachable, Reply reply, Ledger ledger,");
-    source.line("    $) {", commas(groups, group -> capitalized(group) + "Calls " + group));
+        "record Dispatcher(Driver driver, Handles handles, Reachable reachable, Reply reply,");
+    source.line(
+        "    Ledger ledger$) {", each(groups, group -> capitalized(group) + "Calls " + group));
+    source.line("  Dispatcher(Object... given) { this(new Parts(given)); }");
+    source.line("  Dispatcher(Parts parts) {");
+    source.line("    this(parts.get(Driver.class), parts.get(Handles.class),");
+    source.line("        parts.get(Reachable.class), parts.get(Reply.class),");
+    source.line(
+        "        parts.get(Ledger.class)$);",
+        each(groups, group -> "parts.group(" + capitalized(group) + "Calls.class)"));
+    source.line("  }");
+    predicate(source, table, "endsCapture", row -> row.option("keep").orElse("").equals("end"));
+    predicate(source, table, "maps", row -> row.option("keep").orElse("").equals("map"));
+    predicate(source, table, "takesStagedImage", row -> row.has("staged"));
     for (String group : groups) {
       source.line("  interface $Calls {", capitalized(group));
       for (Row row : table.frames()) {
@@ -51,6 +66,21 @@ final class DispatcherSource {
     return source.line("}").toString();
   }
 
+  private static String each(List<String> groups, UnaryOperator<String> format) {
+    return groups.stream().map(group -> ", " + format.apply(group)).collect(joining());
+  }
+
+  private static void predicate(Source source, CallTable table, String name, Predicate<Row> test) {
+    source.line("  static boolean $(int call) {", name);
+    source.line(
+        "    return false$;",
+        table.frames().stream()
+            .filter(test)
+            .map(row -> " || call == " + row.number())
+            .collect(joining()));
+    source.line("  }");
+  }
+
   private static String parameter(Argument argument) {
     if (argument.type().isTail()) {
       return "long " + argument.name() + ", int " + argument.name() + "Length";
@@ -68,7 +98,8 @@ final class DispatcherSource {
     row.sent().forEach(argument -> check(source, argument));
     Keeping.before(source, row);
     if (!row.results().isEmpty()) {
-      source.line("    reply.reserveSlots($);", row.results().size());
+      source.line(
+          "    reply.reserveSlots($);", row.results().stream().mapToInt(Argument::slots).sum());
     }
     if (row.has("worker")) {
       source.line(
@@ -83,13 +114,12 @@ final class DispatcherSource {
     }
     // Whatever made the object, it has left the driver's handle at handles.created().
     row.withRole(Role.NEW)
-        .ifPresent(
-            created ->
-                source.line(
-                    "    if (result == 0) handles.bindCreated($, Kind.$, $);",
-                    created.name(),
-                    created.type(),
-                    row.owner().map(Argument::name).orElse("0")));
+        .ifPresent(created ->
+            source.line(
+                "    if (result == 0) handles.bindCreated($, Kind.$, $);",
+                created.name(),
+                created.type(),
+                row.owner().map(Argument::name).orElse("0")));
 
     if (row.has("global")) {
       source.line(
@@ -140,7 +170,7 @@ final class DispatcherSource {
 
   private static String pass(Row row, Argument argument) {
     if (argument.isResult()) {
-      return "reply.slot(" + row.results().indexOf(argument) + ")";
+      return "reply.slot(" + row.slotOf(argument) + ")";
     }
     if (argument.role() == Role.NEW) {
       return "handles.created()";

@@ -34,7 +34,15 @@ public record Argument(Role role, Type type, String detail, String name) {
     return isWritten() ? Long.BYTES : type.size();
   }
 
+  /** The slots of 8 bytes that a result takes in a reply. */
+  public int slots() {
+    return type == Type.BYTES ? Math.ceilDiv(Integer.parseInt(detail), Long.BYTES) : 1;
+  }
+
   public String cppType() {
+    if (type == Type.BYTES && isResult()) {
+      return "void*";
+    }
     if (type == Type.PTR) {
       return detail + "*";
     }

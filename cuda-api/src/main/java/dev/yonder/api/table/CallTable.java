@@ -20,6 +20,7 @@ import java.util.regex.Pattern;
 
 /** The rows of one library. */
 public record CallTable(List<Row> rows) {
+  private static final String INCLUDE = "include ";
   private static final Pattern ROW =
       Pattern.compile(
           "(?<name>\\w+) (?<since>\\d+|-) (?<mode>[a-z]+)(=(?<target>\\w+))?( @(?<number>\\d+))?"
@@ -51,6 +52,10 @@ public record CallTable(List<Row> rows) {
   }
 
   public static CallTable parse(String text) {
+    return new CallTable(parseRows(text));
+  }
+
+  private static List<Row> parseRows(String text) {
     List<Row> rows = new ArrayList<>();
     List<String> lines = text.lines().toList();
     for (int index = 0; index < lines.size(); index++) {
@@ -59,13 +64,17 @@ public record CallTable(List<Row> rows) {
         continue;
       }
       try {
-        rows.add(parseRow(line));
+        if (line.startsWith(INCLUDE)) {
+          rows.addAll(parseRows(resource(line.substring(INCLUDE.length()))));
+        } else {
+          rows.add(parseRow(line));
+        }
       } catch (IllegalArgumentException e) {
         throw new IllegalArgumentException(
             "line %d (%s): %s".formatted(index + 1, line, e.getMessage()), e);
       }
     }
-    return new CallTable(rows);
+    return rows;
   }
 
   /** The rows that have a frame of their own. */

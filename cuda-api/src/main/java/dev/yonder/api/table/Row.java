@@ -22,7 +22,7 @@ public record Row(
     List<Argument> arguments,
     Map<String, String> options) {
   private static final Set<String> OPTIONS =
-      Set.of("client", "worker", "keep", "alias", "nocontext", "global", "ptsz", "ptds");
+      Set.of("client", "worker", "keep", "alias", "nocontext", "global", "staged", "ptsz", "ptds");
 
   public Row {
     arguments = List.copyOf(arguments);
@@ -93,6 +93,14 @@ public record Row(
   /** The results that the call's reply carries, in order. */
   public List<Argument> results() {
     return arguments.stream().filter(Argument::isResult).toList();
+  }
+
+  /** The first of the reply's slots that a result takes. */
+  public int slotOf(Argument result) {
+    return results().stream()
+        .takeWhile(each -> !each.equals(result))
+        .mapToInt(Argument::slots)
+        .sum();
   }
 
   public Optional<Argument> withRole(Role role) {

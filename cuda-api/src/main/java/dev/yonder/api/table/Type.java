@@ -28,7 +28,18 @@ public enum Type {
   GRAPH,
   NODE,
   EXEC,
-  PHYSICAL;
+  PHYSICAL,
+  ARRAY,
+  MIPMAP,
+  POOL,
+  TEXTURE,
+  SURFACE,
+  TEXREF,
+  SURFREF,
+  /** Memory that another process or API made. */
+  IMPORT,
+  LINK,
+  USEROBJECT;
 
   private static final String HANDLE = "Handle";
 
@@ -65,6 +76,8 @@ public enum Type {
   /** Whether an object of this type, made from one of the other type, ends with it. */
   public boolean livesIn(Type owner) {
     return switch (this) {
+      case ARRAY -> owner == MIPMAP || owner == ARRAY;
+      case TEXREF, SURFREF -> owner == MODULE;
       case FUNCTION -> owner == MODULE || owner == KERNEL;
       case KERNEL, MODULE -> owner == LIBRARY;
       case NODE -> owner == GRAPH;

@@ -2,6 +2,7 @@ package dev.yonder.simulator.driver;
 
 import dev.yonder.simulator.abi.Exports;
 import java.lang.foreign.SymbolLookup;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
 
@@ -12,19 +13,18 @@ public final class Driver implements AutoCloseable {
 
   public Driver(Consumer<String> diagnostics) {
     context = new Context(diagnostics);
-    List<Object> topics =
+    List<Object> topics = new ArrayList<>(MemoryTopics.of(context));
+    topics.addAll(
         List.of(
             new DeviceCalls(context),
             new ContextCalls(context),
-            new MemoryCalls(context),
-            new CopyCalls(context),
             new StreamCalls(context),
             new EventCalls(context),
             new ModuleCalls(context),
             new FunctionCalls(context),
             new LaunchCalls(context),
             new CaptureCalls(context),
-            new GraphCalls(context));
+            new GraphCalls(context)));
     exports = new Exports(topics, context.device.lock(), context::require, diagnostics);
   }
 

@@ -13,7 +13,7 @@ import java.lang.invoke.MethodHandle;
 import java.util.List;
 
 /** An immutable piece of work: an entry in a stream, or a node of a graph. */
-public sealed interface Operation {
+public interface Operation {
   /** Its {@code CUgraphNodeType}. */
   int nodeType();
 

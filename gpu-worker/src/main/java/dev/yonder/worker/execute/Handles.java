@@ -27,6 +27,7 @@ final class Handles {
     int owner;
     float age;
     int @Nullable [] layout;
+    @Nullable Object state;
     final List<Integer> children = new ArrayList<>();
     final List<Runnable> cleanUps = new ArrayList<>();
   }
@@ -149,6 +150,15 @@ final class Handles {
     entry(handle).layout = layout;
   }
 
+  /** What a part keeps about an object, until the handle is forgotten. */
+  <T> @Nullable T state(int handle, Class<T> type) {
+    return type.cast(entry(handle).state);
+  }
+
+  void setState(int handle, Object state) {
+    entry(handle).state = state;
+  }
+
   void whenForgotten(int handle, Runnable cleanUp) {
     entry(handle).cleanUps.add(cleanUp);
   }
@@ -171,6 +181,7 @@ final class Handles {
     }
     entry.kind = null;
     entry.layout = null;
+    entry.state = null;
   }
 
   private Entry entry(int handle) {

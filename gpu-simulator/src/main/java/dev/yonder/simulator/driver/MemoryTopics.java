@@ -1,0 +1,12 @@
+package dev.yonder.simulator.driver;
+
+import java.util.List;
+
+/** The calls that allocate, copy and describe memory. */
+final class MemoryTopics {
+  private MemoryTopics() {}
+
+  static List<Object> of(Context context) {
+    return List.of(new MemoryCalls(context), new CopyCalls(context));
+  }
+}
