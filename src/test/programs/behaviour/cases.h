@@ -1,6 +1,8 @@
 // What every program here shares. A program is a list of cases that must hold on NVIDIA's driver
-// and through Yonder alike. It runs them all, or those named as arguments, and prints a line for
-// each expectation that fails.
+// and through Yonder alike. It prints a line for each expectation that fails. runner.h has its
+// command line, and middle.h says where a case meets a failover.
+//
+// A program whose name ends in _gpu has kernels that the simulator cannot load.
 #pragma once
 
 #include <cuda.h>
@@ -14,9 +16,26 @@
 #include <thread>
 #include <vector>
 
-#define CASE(name)                                  \
-  static void name();                               \
-  static const bool name##Added = Add(#name, name); \
+#include "middle.h"
+
+// Other cases may run while it rests at its middle, so that they all share one failover.
+#define CASE(name) CASE_OF_KIND(name, kShared)
+
+// It changes or measures what the whole process shares, so it has a failover to itself.
+#define ALONE_CASE(name) CASE_OF_KIND(name, kAlone)
+
+// It leaves its lease unprotected, as documented, so it meets no failover.
+#define UNPROTECTED_CASE(name) CASE_OF_KIND(name, kUnprotected)
+
+// It needs something that the simulator lacks.
+#define GPU_CASE(name) CASE_OF_KIND(name, kRealGpu)
+
+// It runs only when it is named, which is for InChild.
+#define CHILD_CASE(name) CASE_OF_KIND(name, kChild)
+
+#define CASE_OF_KIND(name, kind)                                \
+  static void name();                                           \
+  static const bool name##Added = Add(#name, name, Case::kind); \
   static void name()
 
 #define HERE (Place{__FILE__, __LINE__})
@@ -42,21 +61,26 @@ struct Place {
 };
 
 struct Case {
+  enum Kind { kShared, kAlone, kUnprotected, kRealGpu, kChild };
   const char* name;
   void (*run)();
+  Kind kind;
 };
 
 static std::vector<Case> cases;
 static std::atomic<const char*> current_case{""};
 static std::atomic<int> failures;
 
-inline bool Add(const char* name, void (*run)()) {
-  cases.push_back({name, run});
+inline bool Add(const char* name, void (*run)(), Case::Kind kind) {
+  cases.push_back({name, run, kind});
   return true;
 }
 
 inline bool Expect(Place place, const std::string& what, long long actual, long long expected) {
-  if (actual == expected) return true;
+  if (actual == expected) {
+    Course::Pass(place.file, place.line, what, actual == 0);
+    return true;
+  }
   failures++;
   std::printf("%s, %s:%d: %s is %lld, expected %lld\n", current_case.load(), basename(place.file),
               place.line, what.c_str(), actual, expected);
@@ -71,12 +95,12 @@ inline bool ExpectRamp(Place place, const std::string& what, const int* values, 
       return Expect(place, what + "[" + std::to_string(i) + "]", values[i], first + i);
     }
   }
-  return true;
+  return Expect(place, what, 0, 0);
 }
 
 inline bool ExpectBytes(Place place, const std::string& what, const unsigned char* actual,
                         const unsigned char* expected, size_t count) {
-  if (std::memcmp(actual, expected, count) == 0) return true;
+  if (std::memcmp(actual, expected, count) == 0) return Expect(place, what, 0, 0);
   size_t i = 0;
   while (actual[i] == expected[i]) i++;
   return Expect(place, what + "[" + std::to_string(i) + "]", actual[i], expected[i]);
@@ -232,6 +256,7 @@ class Gate {
   void Open() { opened_ = true; }
 
  private:
+  NoMiddle no_middle_;
   std::atomic<bool> opened_{false};
   std::atomic<bool> left_{false};
 };
@@ -254,45 +279,26 @@ class Thread {
   }
 
  private:
+  NoMiddle no_middle_;
   std::thread thread_;
 };
 
 inline void UseDevice() { CHECK(cudaSetDevice(0)); }
 
-inline void EndIfStuck() {
-  const char* watched = nullptr;
-  for (int seconds = 0; seconds < kCaseSeconds; seconds++) {
-    if (watched != current_case) seconds = 0;
-    watched = current_case;
-    sleep(1);
-  }
-  std::printf("%s: did not end within %d s\n", watched, kCaseSeconds);
-  _exit(1);
+struct Outcome {
+  int status;  // As from waitpid.
+  std::string output;
+};
+
+// Runs a CHILD_CASE in a new process, with shell assignments such as "A=1 B=2" in front. Its output
+// is standard output and error together, and ends with "1 of 1 cases passed" if it gets that far.
+inline Outcome InChild(const std::string& name, const std::string& variables = "") {
+  std::string program = "/proc/" + std::to_string(getpid()) + "/exe";
+  FILE* child = popen((variables + " exec " + program + " " + name + " 2>&1").c_str(), "r");
+  CHECK(child == nullptr);
+  std::string output;
+  for (int byte; (byte = std::fgetc(child)) != EOF;) output += char(byte);
+  return {pclose(child), output};
 }
 
-int main(int count, char** names) {
-  std::setvbuf(stdout, nullptr, _IOLBF, 0);
-  std::thread(EndIfStuck).detach();
-  int ran = 0;
-  int failed = 0;
-  for (const Case& each : cases) {
-    bool wanted = count == 1;
-    for (int i = 1; i < count; i++) wanted |= std::strcmp(names[i], each.name) == 0;
-    if (!wanted) continue;
-    current_case = each.name;
-    int failures_before = failures;
-    Attempt([&] {
-      UseDevice();
-      FunctionOf(WriteRamp);
-      FunctionOf(Increase);
-      FunctionOf(Copy);
-      FunctionOf(Linger);
-      each.run();
-    });
-    cudaGetLastError();
-    ran++;
-    failed += failures != failures_before;
-  }
-  std::printf("%d of %d cases passed\n", ran - failed, ran);
-  return ran > 0 && failed == 0 ? 0 : 1;
-}
+#include "runner.h"

@@ -10,6 +10,7 @@
 #   run.sh compute_75 build/lib ./yonder run --simulate --
 #
 # Set BUILD to a folder to keep the programs there, and to build only those that have changed.
+# With compute_75, which is the simulator's, programs whose names end in _gpu are left out.
 set -eu
 
 if [ $# -lt 2 ]; then
@@ -26,9 +27,13 @@ if [ -z "${BUILD:-}" ]; then
 fi
 mkdir -p "$BUILD/$arch"
 
+names=
 for source in "$sources"/*.cu; do
-  program=$BUILD/$arch/$(basename "$source" .cu)
-  if [ ! -x "$program" ] || [ -n "$(find "$source" "$sources/cases.h" -newer "$program")" ]; then
+  name=$(basename "$source" .cu)
+  case $arch:$name in compute_75:*_gpu) continue ;; esac
+  names="$names $name"
+  program=$BUILD/$arch/$name
+  if [ ! -x "$program" ] || [ -n "$(find "$source" "$sources"/*.h -newer "$program")" ]; then
     rm -f "$program"
     nvcc -arch="$arch" "$source" -o "$program" -L"$libraries" -lcuda &
   fi
@@ -36,8 +41,7 @@ done
 wait
 
 status=0
-for source in "$sources"/*.cu; do
-  name=$(basename "$source" .cu)
+for name in $names; do
   if output=$(timeout -k 5 180 "$@" "$BUILD/$arch/$name" 2>&1); then
     echo "ok      $name: $(echo "$output" | grep 'cases passed')"
   else

@@ -23,7 +23,7 @@ class BehaviourTest {
     try (Stream<Path> files = Files.list(Checkout.ROOT.resolve("src/test/programs/behaviour"))) {
       return files
           .map(file -> file.getFileName().toString())
-          .filter(name -> name.endsWith(".cu"))
+          .filter(name -> name.endsWith(".cu") && !name.endsWith("_gpu.cu"))
           .sorted()
           .toList();
     }
