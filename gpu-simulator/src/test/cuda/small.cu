@@ -1,9 +1,9 @@
-#include <cstdio>
+#include <cstdlib>
 
 extern "C" __global__ void squares(int* out) { out[threadIdx.x] = threadIdx.x * threadIdx.x; }
 
 extern "C" __global__ void add(int* to, int amount) { atomicAdd(to + blockIdx.y, amount); }
 
-#ifdef PRINTS
-extern "C" __global__ void greet() { printf("hello\n"); }
+#ifdef ALLOCATES
+extern "C" __global__ void allocate(void** out) { *out = malloc(8); }
 #endif

@@ -41,7 +41,7 @@ class ImagesTest {
     "-arch=compute_75 -code=sm_75 -fatbin, 209, machine code for sm_75",
     "-arch=compute_90 -fatbin, 209, PTX for compute_90",
     "-arch=compute_90 -ptx, 218, targets sm_90",
-    "-arch=compute_75 -ptx -DPRINTS, 801, vprintf"
+    "-arch=compute_75 -ptx -DALLOCATES, 801, malloc"
   })
   void whatCannotRunIsRefusedByName(String options, int result, String name) {
     assertThat(load(cuda.image(Nvcc.bytes("small.cu", options)))).isEqualTo(result);

@@ -16,6 +16,7 @@ final class Block {
 
   final Launch launch;
   final Memory memory;
+  final PrintBuffer output;
 
   private final BooleanSupplier stopped;
   private final Lane[] lanes;
@@ -24,7 +25,8 @@ final class Block {
   private Dimensions position = new Dimensions(0, 0, 0);
   private int live;
 
-  Block(Launch launch, AddressSpace space, BooleanSupplier stopped) {
+  Block(Launch launch, AddressSpace space, PrintBuffer output, BooleanSupplier stopped) {
+    this.output = output;
     this.launch = launch;
     this.stopped = stopped;
     int sharedBytes = launch.kernel().dynamicSharedOffset() + launch.dynamicSharedBytes();

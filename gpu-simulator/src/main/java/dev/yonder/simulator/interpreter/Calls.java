@@ -1,21 +1,14 @@
 package dev.yonder.simulator.interpreter;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.yonder.simulator.abi.DriverException;
 import dev.yonder.simulator.abi.Result;
 import dev.yonder.simulator.ptx.Operand;
 import dev.yonder.simulator.ptx.PtxErrors;
-import dev.yonder.simulator.ptx.Space;
-import dev.yonder.simulator.ptx.Type;
-import java.io.ByteArrayOutputStream;
 import java.util.List;
 import java.util.Map;
 
-/** Direct and indirect calls, and the one function that the driver provides: a failed assert. */
+/** Direct and indirect calls, and the functions that the driver provides: printf and assert. */
 final class Calls {
-  private static final int MAX_ASSERTION_BYTES = 512;
-
   private Calls() {}
 
   /** {@code call (results), function, (arguments), prototype}, of which only one part is a must. */
@@ -50,7 +43,12 @@ final class Calls {
         lane.enter(callee, arguments, results);
       };
     }
-    if (name.equals("__assertfail") && arguments.size() >= 3) {
+    if (name.equals("vprintf")
+        && sizes(arguments).equals(List.of(8, 8))
+        && (results.isEmpty() || sizes(results).equals(List.of(4)))) {
+      return lane -> printf(lane, arguments, results);
+    }
+    if (name.equals("__assertfail") && sizes(arguments).equals(List.of(8, 8, 4, 8, 8))) {
       return lane -> failAssertion(lane, arguments);
     }
     throw PtxErrors.unsupported(d.line(), "a call to the external function " + name);
@@ -78,31 +76,24 @@ final class Calls {
     return slots.stream().map(Slot::bytes).toList();
   }
 
+  private static void printf(Lane lane, List<Slot> arguments, List<Slot> results) {
+    int count =
+        Printing.printf(lane, argument(lane, arguments.get(0)), argument(lane, arguments.get(1)));
+    for (Slot result : results) {
+      Memory.write(lane.stack(), lane.frameStart() + result.start(), result.bytes(), count);
+    }
+  }
+
   private static void failAssertion(Lane lane, List<Slot> arguments) {
-    throw new DriverException(
-        Result.ASSERT,
-        "%s:%d: assertion `%s` failed"
-            .formatted(
-                text(lane, argument(lane, arguments.get(1))),
-                Type.U32.extend(argument(lane, arguments.get(2))),
-                text(lane, argument(lane, arguments.get(0)))));
+    throw Printing.failedAssertion(
+        lane,
+        argument(lane, arguments.get(0)),
+        argument(lane, arguments.get(1)),
+        (int) argument(lane, arguments.get(2)),
+        argument(lane, arguments.get(3)));
   }
 
   private static long argument(Lane lane, Slot slot) {
     return Memory.read(lane.stack(), lane.frameStart() + slot.start(), slot.bytes());
-  }
-
-  private static String text(Lane lane, long address) {
-    Memory memory = lane.block.memory;
-    ByteArrayOutputStream text = new ByteArrayOutputStream();
-    while (text.size() < MAX_ASSERTION_BYTES) {
-      long offset = memory.locate(lane, Space.GENERIC, address + text.size(), 1, false);
-      int next = (int) Memory.read(memory.located(), offset, 1);
-      if (next == 0) {
-        break;
-      }
-      text.write(next);
-    }
-    return text.toString(UTF_8);
   }
 }

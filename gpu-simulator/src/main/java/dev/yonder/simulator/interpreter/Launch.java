@@ -16,8 +16,8 @@ public record Launch(
    * Runs the blocks one after another in the calling thread, until they end or {@code stopped} says
    * so. A fault is thrown as a DriverException.
    */
-  public void run(AddressSpace space, BooleanSupplier stopped) {
-    Block runner = new Block(this, space, stopped);
+  public void run(AddressSpace space, PrintBuffer output, BooleanSupplier stopped) {
+    Block runner = new Block(this, space, output, stopped);
     for (long index = 0; index < grid.count() && !stopped.getAsBoolean(); index++) {
       runner.run(grid.position(index));
     }

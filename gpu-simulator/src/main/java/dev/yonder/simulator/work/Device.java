@@ -2,6 +2,7 @@ package dev.yonder.simulator.work;
 
 import dev.yonder.simulator.abi.DriverException;
 import dev.yonder.simulator.abi.Result;
+import dev.yonder.simulator.interpreter.PrintBuffer;
 import dev.yonder.simulator.memory.AddressSpace;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.Lock;
@@ -16,6 +17,7 @@ import java.util.function.Consumer;
 public final class Device {
   private final Lock lock = new ReentrantLock();
   private final AddressSpace space = new AddressSpace();
+  private final PrintBuffer output = new PrintBuffer();
   private final CompletableFuture<Result> stopped = new CompletableFuture<>();
   private final Consumer<String> diagnostics;
 
@@ -38,6 +40,7 @@ public final class Device {
 
   public void requireHealth() {
     if (isStopped()) {
+      output.flush();
       throw new DriverException(stopped.join());
     }
   }
@@ -52,6 +55,7 @@ public final class Device {
         lock.lock();
       }
     }
+    output.flush();
     requireHealth();
   }
 
@@ -60,6 +64,10 @@ public final class Device {
     boolean done = work.isDone();
     requireHealth();
     DriverException.require(done, Result.NOT_READY);
+  }
+
+  PrintBuffer output() {
+    return output;
   }
 
   boolean isStopped() {

@@ -31,7 +31,7 @@ public interface Operation {
 
     @Override
     public void run(Device device) {
-      launch.run(device.space(), device::isStopped);
+      launch.run(device.space(), device.output(), device::isStopped);
     }
   }
 
