@@ -4,6 +4,7 @@ import dev.yonder.protocol.service.BearerTokens;
 import java.net.InetAddress;
 import java.net.UnknownHostException;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import org.springframework.boot.context.properties.ConfigurationProperties;
 import org.springframework.boot.context.properties.bind.DefaultValue;
@@ -19,6 +20,7 @@ record NodeProperties(
     @DefaultValue("") String token,
     boolean simulate,
     String workerClassPath,
+    @DefaultValue("") String workerClassData,
     String workerMainClass,
     @DefaultValue List<String> workerJvmOptions,
     Duration attachTimeout,
@@ -52,6 +54,10 @@ record NodeProperties(
     }
     if (advertiseHost.isEmpty()) {
       advertiseHost = bind.isAnyLocalAddress() ? hostName("advertise-host") : bind.getHostAddress();
+    }
+    workerJvmOptions = new ArrayList<>(workerJvmOptions);
+    if (!workerClassData.isEmpty()) {
+      workerJvmOptions.addFirst("-XX:SharedArchiveFile=" + workerClassData);
     }
     workerJvmOptions = List.copyOf(workerJvmOptions);
   }

@@ -37,11 +37,17 @@ enum Service {
     List<String> command = new ArrayList<>();
     command.add(installation.javaHome().resolve("bin/java").toString());
     command.addAll(JVM_FLAGS);
+    installation
+        .classData(module)
+        .ifPresent(archive -> command.add("-XX:SharedArchiveFile=" + archive));
     command.addAll(jvmFlags);
     command.addAll(List.of("-cp", installation.classPath(module), mainClass));
     settings.forEach((name, value) -> command.add(argument(name, value)));
     if (this == NODE) {
       command.add(argument("worker-class-path", installation.classPath("gpu-worker")));
+      installation
+          .classData("gpu-worker")
+          .ifPresent(archive -> command.add(argument("worker-class-data", archive)));
     }
     return command;
   }

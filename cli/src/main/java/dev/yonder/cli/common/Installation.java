@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /** A built checkout or an unpacked bundle. {@code scripts/build} describes its layout. */
 public record Installation(Path root) {
@@ -41,6 +42,12 @@ public record Installation(Path root) {
     return Files.readAllLines(build().resolve("classpath").resolve(module)).stream()
         .map(jar -> build().resolve(jar).toString())
         .collect(joining(":"));
+  }
+
+  /** The module's archive of classes, if {@code scripts/class-data} has made one. */
+  public Optional<Path> classData(String module) {
+    return Optional.of(build().resolve("class-data").resolve(module + ".jsa"))
+        .filter(Files::exists);
   }
 
   /** The variable that makes a program with this environment load the client libraries. */
