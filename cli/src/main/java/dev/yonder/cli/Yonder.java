@@ -8,6 +8,7 @@ import dev.yonder.cli.inspect.StatusCommand;
 import dev.yonder.cli.move.CheckpointCommand;
 import dev.yonder.cli.move.DrainCommand;
 import dev.yonder.cli.move.MigrateCommand;
+import dev.yonder.cli.move.SuspendCommand;
 import dev.yonder.cli.run.DemoCommand;
 import dev.yonder.cli.run.RunCommand;
 import dev.yonder.sdk.YonderException;
@@ -55,6 +56,7 @@ public final class Yonder {
         .addSubcommand(new MigrateCommand())
         .addSubcommand(new DrainCommand())
         .addSubcommand(new CheckpointCommand())
+        .addSubcommand(new SuspendCommand())
         .addSubcommand(new DoctorCommand())
         .setExpandAtFiles(false)
         .setUsageHelpWidth(100)

@@ -19,7 +19,7 @@ class YonderTest {
           run --sms 8 -- true            | --sms is not supported in this release
           run --exclusive -- true        | --exclusive is not supported in this release
           run --wait 1m -- true          | --wait is not supported in this release
-          run --standby -- true          | --standby is not supported in this release
+          run --standby --no-journal true | --standby cannot go with --no-journal
           run --strict-replay --no-journal true | cannot go with --no-journal
           run --gpus 2 -- true           | --gpus 2 is not supported in this release
           run --transport rdma -- true   | --transport rdma is not supported in this release

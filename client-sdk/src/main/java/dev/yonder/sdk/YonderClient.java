@@ -110,6 +110,15 @@ public final class YonderClient implements AutoCloseable {
     return call("take a checkpoint", limit, stub -> stub.checkpointLease(request));
   }
 
+  /**
+   * Frees a lease's GPU until one of its programs makes a call. Returns the lease once its workers
+   * have gone, by when a busy program may have resumed it.
+   */
+  public Lease suspend(String lease, Duration limit) {
+    LeaseRequest request = LeaseRequest.newBuilder().setLease(lease).build();
+    return call("suspend the lease", limit, stub -> stub.suspendLease(request));
+  }
+
   /** Keeps new leases off a node, and returns once those that it had are moved or suspended. */
   public DrainNodeResponse drain(String node, Duration limit) {
     DrainNodeRequest request = DrainNodeRequest.newBuilder().setNode(node).build();

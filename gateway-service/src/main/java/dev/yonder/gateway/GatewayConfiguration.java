@@ -3,17 +3,24 @@ package dev.yonder.gateway;
 import dev.yonder.gateway.api.ApiConfiguration;
 import dev.yonder.gateway.database.Database;
 import dev.yonder.gateway.lease.Admissions;
+import dev.yonder.gateway.lease.Background;
 import dev.yonder.gateway.lease.ClientStore;
+import dev.yonder.gateway.lease.IdleTimeout;
 import dev.yonder.gateway.lease.JournalAccess;
 import dev.yonder.gateway.lease.LeaseMetrics;
 import dev.yonder.gateway.lease.LeaseStore;
 import dev.yonder.gateway.lease.Leases;
 import dev.yonder.gateway.lease.Moves;
+import dev.yonder.gateway.lease.Orders;
 import dev.yonder.gateway.lease.Placement;
 import dev.yonder.gateway.lease.Recovery;
 import dev.yonder.gateway.lease.Reservations;
 import dev.yonder.gateway.lease.Sleeper;
+import dev.yonder.gateway.lease.StandbyStore;
+import dev.yonder.gateway.lease.Standbys;
+import dev.yonder.gateway.lease.Suspensions;
 import dev.yonder.gateway.lease.Tally;
+import dev.yonder.gateway.liveness.Keeper;
 import dev.yonder.gateway.liveness.NodeRegistryService;
 import dev.yonder.gateway.liveness.NodeTracker;
 import dev.yonder.gateway.liveness.Sweeper;
@@ -38,6 +45,7 @@ import org.springframework.grpc.client.GrpcChannelFactory;
   ApiConfiguration.class,
   ClientStore.class,
   GatewayLifecycle.class,
+  Keeper.class,
   LeaseMetrics.class,
   LeaseStore.class,
   Leases.class,
@@ -46,9 +54,13 @@ import org.springframework.grpc.client.GrpcChannelFactory;
   NodeRegistryService.class,
   NodeStore.class,
   NodeTracker.class,
+  Orders.class,
   Placement.class,
   Recovery.class,
   Reservations.class,
+  StandbyStore.class,
+  Standbys.class,
+  Suspensions.class,
   Tally.class,
 })
 final class GatewayConfiguration {
@@ -60,6 +72,16 @@ final class GatewayConfiguration {
   @Bean
   Sleeper sleeper() {
     return Thread::sleep;
+  }
+
+  @Bean
+  Background background() {
+    return Background.virtualThreads();
+  }
+
+  @Bean
+  IdleTimeout idleTimeout(GatewayProperties properties) {
+    return new IdleTimeout(properties.idleTimeout());
   }
 
   @Bean

@@ -8,6 +8,7 @@ import dev.yonder.gateway.lease.JournalCleaner;
 import dev.yonder.gateway.lease.Leases;
 import dev.yonder.gateway.lease.Placement;
 import dev.yonder.gateway.lease.Recovery;
+import dev.yonder.gateway.liveness.Keeper;
 import dev.yonder.gateway.liveness.Sweeper;
 import dev.yonder.gateway.tenant.Tokens;
 import dev.yonder.protocol.journal.JournalAdmin;
@@ -34,6 +35,7 @@ final class GatewayLifecycle implements ApplicationRunner, AutoCloseable {
   private final Placement placement;
   private final Recovery recovery;
   private final Sweeper sweeper;
+  private final Keeper keeper;
   private final ClientStore clients;
   private final GrpcServerLifecycle grpcServer;
   private final Environment environment;
@@ -49,6 +51,7 @@ final class GatewayLifecycle implements ApplicationRunner, AutoCloseable {
       Placement placement,
       Recovery recovery,
       Sweeper sweeper,
+      Keeper keeper,
       ClientStore clients,
       GrpcServerLifecycle grpcServer,
       Environment environment,
@@ -59,6 +62,7 @@ final class GatewayLifecycle implements ApplicationRunner, AutoCloseable {
     this.placement = placement;
     this.recovery = recovery;
     this.sweeper = sweeper;
+    this.keeper = keeper;
     this.clients = clients;
     this.grpcServer = grpcServer;
     this.environment = environment;
@@ -75,6 +79,7 @@ final class GatewayLifecycle implements ApplicationRunner, AutoCloseable {
     int grpcPort = grpcServer.getPort();
     int httpPort = Integer.parseInt(environment.getRequiredProperty("local.server.port"));
     sweeper.start();
+    keeper.start();
     if (!properties.journal().isEmpty()) {
       journal = JournalAdmin.connect(properties.journal(), properties.nodeToken());
       cleaner = new JournalCleaner(clients, journal::delete);

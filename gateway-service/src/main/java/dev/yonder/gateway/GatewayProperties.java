@@ -18,6 +18,7 @@ record GatewayProperties(
     @DefaultValue("") String token,
     @DefaultValue("") String nodeToken,
     Duration nodeTimeout,
+    Duration idleTimeout,
     @DefaultValue("") String journal,
     @DefaultValue("") String readyFile) {
 
@@ -36,6 +37,10 @@ record GatewayProperties(
     }
     if (!journal.isEmpty() && !journal.matches("[\\w.\\-:\\[\\]]+:\\d{1,5}")) {
       throw new IllegalArgumentException("journal must be HOST:PORT, not '" + journal + "'");
+    }
+    if (!idleTimeout.isZero() && idleTimeout.toSeconds() < 1) {
+      throw new IllegalArgumentException(
+          "idle-timeout must be at least 1s, or 0 for never, not " + idleTimeout.toMillis() + "ms");
     }
     if (nodeTimeout.compareTo(SHORTEST_NODE_TIMEOUT) < 0) {
       throw new IllegalArgumentException(

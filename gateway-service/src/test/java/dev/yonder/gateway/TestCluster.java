@@ -4,19 +4,26 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.yonder.gateway.database.Database;
 import dev.yonder.gateway.lease.Admissions;
+import dev.yonder.gateway.lease.Background;
 import dev.yonder.gateway.lease.ClientOptions;
 import dev.yonder.gateway.lease.ClientProcess;
 import dev.yonder.gateway.lease.ClientStore;
 import dev.yonder.gateway.lease.Grant;
+import dev.yonder.gateway.lease.IdleTimeout;
 import dev.yonder.gateway.lease.JournalAccess;
 import dev.yonder.gateway.lease.Lease;
 import dev.yonder.gateway.lease.LeaseStore;
 import dev.yonder.gateway.lease.Leases;
 import dev.yonder.gateway.lease.Moves;
+import dev.yonder.gateway.lease.Orders;
 import dev.yonder.gateway.lease.Placement;
 import dev.yonder.gateway.lease.Recovery;
 import dev.yonder.gateway.lease.Reservations;
+import dev.yonder.gateway.lease.StandbyStore;
+import dev.yonder.gateway.lease.Standbys;
+import dev.yonder.gateway.lease.Suspensions;
 import dev.yonder.gateway.lease.Tally;
+import dev.yonder.gateway.liveness.Keeper;
 import dev.yonder.gateway.liveness.NodeTracker;
 import dev.yonder.gateway.node.Node;
 import dev.yonder.gateway.node.NodeCaller;
@@ -28,10 +35,12 @@ import dev.yonder.protocol.v1.AdmitRequest;
 import dev.yonder.protocol.v1.ClientEpoch;
 import dev.yonder.protocol.v1.ClientReport;
 import dev.yonder.protocol.v1.Ending;
+import dev.yonder.protocol.v1.FollowRequest;
 import dev.yonder.protocol.v1.Gpu;
 import dev.yonder.protocol.v1.NodeIdentity;
 import dev.yonder.protocol.v1.NodeReport;
 import dev.yonder.protocol.v1.RegisterRequest;
+import dev.yonder.protocol.v1.StandbyReport;
 import io.grpc.StatusException;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
@@ -51,7 +60,9 @@ import java.util.function.Consumer;
 /** The gateway's logic on a database in memory, with fake nodes and a clock that tests move. */
 public final class TestCluster implements NodeCaller, AutoCloseable {
   public static final String TENANT = Tokens.DEFAULT_TENANT;
-  public static final ClientOptions NO_JOURNAL = new ClientOptions(false, false);
+  public static final ClientOptions NO_JOURNAL = new ClientOptions(false, false, false, true);
+  public static final ClientOptions JOURNALED = new ClientOptions(true, true, false, true);
+  public static final ClientOptions STANDBY = new ClientOptions(true, false, true, true);
 
   private final AtomicReference<Instant> now =
       new AtomicReference<>(Instant.parse("2030-01-01T00:00:00Z"));
@@ -66,29 +77,72 @@ public final class TestCluster implements NodeCaller, AutoCloseable {
   public final JournalAccess journal = new JournalAccess("127.0.0.1:1", "node-secret");
   public final Tally tally = new Tally(leaseStore, meters);
   public final Leases leases = new Leases(database, leaseStore, clients, nodes, tally, clock);
+  public final StandbyStore standbyStore = new StandbyStore(database);
   public final Reservations reservations =
-      new Reservations(database, leaseStore, clients, nodes, journal, clock);
-  public final Admissions admitter = new Admissions(leases, clients, this, journal);
+      new Reservations(database, leaseStore, clients, standbyStore, nodes, journal, clock);
+  public final Admissions admitter =
+      new Admissions(leases, clients, this, journal, new IdleTimeout(Duration.ofMinutes(30)));
+  public volatile Background background = Runnable::run;
+  private final Background inBackground = work -> background.run(work);
   public final Recovery recovery =
       new Recovery(
           database,
           leaseStore,
           clients,
+          standbyStore,
           nodes,
           reservations,
           admitter,
           this,
           journal,
           tally,
+          inBackground,
           clock);
+  public final Standbys standbys =
+      new Standbys(
+          database,
+          leaseStore,
+          clients,
+          standbyStore,
+          nodes,
+          reservations,
+          admitter,
+          this,
+          inBackground,
+          clock);
+  private final Orders orderer = new Orders(leaseStore, clients, nodes);
   public final Moves moves =
-      new Moves(leaseStore, clients, nodes, reservations, this, clock, this::sleep);
+      new Moves(
+          leaseStore,
+          clients,
+          nodes,
+          reservations,
+          standbys,
+          orderer,
+          this,
+          inBackground,
+          clock,
+          this::sleep);
+  public final Suspensions suspensions =
+      new Suspensions(leaseStore, clients, orderer, this, inBackground, clock, this::sleep);
+  public final Keeper keeper = new Keeper(standbys, moves, suspensions);
+  public final List<AdmitRequest> admitted = new CopyOnWriteArrayList<>();
+  public final List<FollowRequest> follows = new CopyOnWriteArrayList<>();
+  public final List<String> handoverTicketHashes = new CopyOnWriteArrayList<>();
+
+  /** Why a worker is to be spared an eviction, and why it cannot hand over. */
+  public volatile Optional<String> unprotected = Optional.empty();
+
+  public volatile Optional<String> handoverFailure = Optional.empty();
+
+  /** Whether unreachable nodes refuse connections, or are silent. */
+  public volatile boolean refusing = true;
 
   /** Each order to a worker, as "ORDER NODE EPOCH". */
   public final List<String> orders = new CopyOnWriteArrayList<>();
 
   public volatile Optional<String> workerFailure = Optional.empty();
-  public final NodeTracker tracker = new NodeTracker(nodes, leases, this, clock);
+  public final NodeTracker tracker = new NodeTracker(nodes, leases, standbys, this, clock);
   public final Set<String> unreachable = ConcurrentHashMap.newKeySet();
   public volatile Runnable duringSleep = () -> {};
   public volatile Consumer<AdmitRequest> duringAdmit = _ -> {};
@@ -124,8 +178,28 @@ public final class TestCluster implements NodeCaller, AutoCloseable {
   }
 
   public Grant placeJournaled(String name) throws RefusedException, InterruptedException {
-    return placement.place(
-        TENANT, name, new ClientProcess(1, "host", "program"), new ClientOptions(true, true));
+    return place(name, JOURNALED);
+  }
+
+  public Grant place(String name, ClientOptions options)
+      throws RefusedException, InterruptedException {
+    return placement.place(TENANT, name, new ClientProcess(1, "host", "program"), options);
+  }
+
+  /** The node reports that just these standbys are there, and following. */
+  public List<String> reportStandbys(NodeIdentity node, FollowRequest... following) {
+    NodeReport.Builder report =
+        NodeReport.newBuilder().setNode(node).setStandbyAdmissions(follows.size());
+    for (FollowRequest each : following) {
+      report.addStandbys(
+          StandbyReport.newBuilder().setId(each.getStandby()).setWorkerPid(98).setFollowing(true));
+    }
+    return standbys.reconcile(report.build());
+  }
+
+  /** What follows clients in a gateway that starts now, on the same database. */
+  public Leases restartedLeases() {
+    return new Leases(database, leaseStore, clients, nodes, tally, clock);
   }
 
   public Grant recover(Grant lost) throws RefusedException {
@@ -168,7 +242,8 @@ public final class TestCluster implements NodeCaller, AutoCloseable {
   @Override
   public void ping(Node node) throws NodeUnreachableException {
     if (unreachable.contains(node.id())) {
-      throw new NodeUnreachableException(node, "Connection refused");
+      throw new NodeUnreachableException(
+          node, refusing ? "Connection refused" : "it did not answer in time", refusing);
     }
   }
 
@@ -177,13 +252,50 @@ public final class TestCluster implements NodeCaller, AutoCloseable {
       throws NodeUnreachableException {
     ping(node);
     duringAdmit.accept(request);
+    admitted.add(request);
     return admissions.incrementAndGet();
   }
 
   @Override
-  public void evict(Node node, ClientEpoch client, Duration timeout)
+  public Optional<String> evict(
+      Node node, ClientEpoch client, boolean spareUnprotected, Duration timeout)
       throws NodeUnreachableException {
+    ping(node);
+    if (spareUnprotected && unprotected.isPresent()) {
+      return unprotected;
+    }
     order("evict", node, client);
+    return Optional.empty();
+  }
+
+  @Override
+  public Optional<String> suspend(
+      Node node, ClientEpoch client, boolean onlyIfIdle, Duration timeout)
+      throws NodeUnreachableException {
+    return order(onlyIfIdle ? "suspend-if-idle" : "suspend", node, client);
+  }
+
+  @Override
+  public Optional<String> offerHandover(
+      Node node, ClientEpoch client, String ticketHash, Duration timeout)
+      throws NodeUnreachableException {
+    ping(node);
+    handoverTicketHashes.add(ticketHash);
+    return handoverFailure;
+  }
+
+  @Override
+  public long follow(Node node, FollowRequest request, Duration timeout)
+      throws NodeUnreachableException {
+    ping(node);
+    follows.add(request);
+    return follows.size();
+  }
+
+  @Override
+  public void dismiss(Node node, String standby, Duration timeout) throws NodeUnreachableException {
+    ping(node);
+    orders.add("dismiss " + node.id());
   }
 
   @Override
@@ -193,9 +305,10 @@ public final class TestCluster implements NodeCaller, AutoCloseable {
   }
 
   @Override
-  public Optional<String> leave(Node node, ClientEpoch client, Duration timeout)
+  public Optional<String> leave(
+      Node node, ClientEpoch client, boolean skipCheckpoint, Duration timeout)
       throws NodeUnreachableException {
-    return order("leave", node, client);
+    return order(skipCheckpoint ? "exit" : "leave", node, client);
   }
 
   private Optional<String> order(String order, Node node, ClientEpoch client)
@@ -207,6 +320,7 @@ public final class TestCluster implements NodeCaller, AutoCloseable {
 
   @Override
   public void close() {
+    keeper.close();
     database.close();
   }
 }

@@ -5,6 +5,7 @@ import dev.yonder.mps.process.WorkerCommand;
 import dev.yonder.node.client.ClientTable;
 import dev.yonder.node.client.DataPort;
 import dev.yonder.node.client.GpuPools;
+import dev.yonder.node.client.WorkerKeys;
 import dev.yonder.node.gateway.NodeControlService;
 import dev.yonder.node.inventory.CudaInventory;
 import dev.yonder.node.inventory.SimulatedInventory;
@@ -51,13 +52,16 @@ final class NodeConfiguration {
   }
 
   @Bean
-  DataPort dataPort(NodeProperties properties, ClientTable clients, MeterRegistry meters)
+  WorkerKeys workerKeys(NodeProperties properties) {
+    return new WorkerKeys(properties.checkpointSeconds());
+  }
+
+  @Bean
+  DataPort dataPort(
+      NodeProperties properties, ClientTable clients, WorkerKeys keys, MeterRegistry meters)
       throws IOException {
     return DataPort.serve(
-        ClientListener.open(properties.bind(), properties.dataPort()),
-        clients,
-        properties.checkpointSeconds(),
-        meters);
+        ClientListener.open(properties.bind(), properties.dataPort()), clients, keys, meters);
   }
 
   @Bean

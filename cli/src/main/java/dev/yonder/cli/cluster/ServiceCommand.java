@@ -40,6 +40,7 @@ public final class ServiceCommand implements Callable<Integer> {
         .setting("http-port", "PORT", "For REST and metrics (default: 14835).")
         .setting("data-dir", "DIR", "Where the database is kept.")
         .setting("journal", "HOST:PORT", "The journal's gRPC port, as nodes reach it.")
+        .setting("idle-timeout", "TIME", "Suspend a lease that is idle so long (default: 30m).")
         .spec;
   }
 

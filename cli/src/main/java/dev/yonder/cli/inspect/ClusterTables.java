@@ -7,6 +7,7 @@ import dev.yonder.protocol.v1.Gpu;
 import dev.yonder.protocol.v1.Lease;
 import dev.yonder.protocol.v1.Node;
 import dev.yonder.protocol.v1.NodeGpu;
+import dev.yonder.protocol.v1.Standby;
 import dev.yonder.protocol.v1.Worker;
 import java.time.Duration;
 import java.time.Instant;
@@ -74,23 +75,37 @@ public final class ClusterTables {
               Long.toString(lease.getFailovers()),
               lease.getWorkersList().stream().map(ClusterTables::program).collect(joining(", "))));
     }
-    return align(rows) + leases.stream().map(ClusterTables::warnings).collect(joining());
+    return align(rows) + leases.stream().map(ClusterTables::notes).collect(joining());
   }
 
-  private static String warnings(Lease lease) {
-    String warnings = "";
+  private static String notes(Lease lease) {
+    String notes = lease.hasStandby() ? lease.getId() + standby(lease.getStandby()) + "\n" : "";
     if (!lease.getProtected()) {
-      warnings +=
+      notes +=
           "%s is unprotected: %s\n"
               .formatted(
                   lease.getId(), PeerText.oneLine(lease.getUnprotectedReason(), CELL_CHARACTERS));
     }
     if (lease.getReplayDifferences() > 0) {
-      warnings +=
+      notes +=
           "%s gave other results when it was replayed; differences: %d\n"
               .formatted(lease.getId(), lease.getReplayDifferences());
     }
-    return warnings;
+    return notes;
+  }
+
+  private static String standby(Standby standby) {
+    if (standby.getNode().isEmpty()) {
+      return " has no standby: it gets one when a second GPU is free";
+    }
+    return " has a standby on node %s: %s%s"
+        .formatted(
+            standby.getNode(),
+            standby.getState(),
+            standby.getWorkersList().stream()
+                .filter(worker -> worker.getPid() != 0)
+                .map(worker -> ", pid " + worker.getPid())
+                .collect(joining()));
   }
 
   private static String program(Worker worker) {

@@ -28,6 +28,12 @@ final class LeaseOptions {
   @Option(names = "--strict-replay", description = "Fail if a replay after a failover differs.")
   private boolean strictReplay;
 
+  @Option(names = "--standby", description = "Keep a second GPU in step, for a quick failover.")
+  private boolean standby;
+
+  @Option(names = "--no-suspend", description = "Keep the GPU even while the program is idle.")
+  private boolean noSuspend;
+
   @Option(names = "--memory", hidden = true)
   private @Nullable String memory;
 
@@ -40,16 +46,16 @@ final class LeaseOptions {
   @Option(names = "--wait", hidden = true)
   private @Nullable String waitTime;
 
-  @Option(names = "--standby", hidden = true)
-  private boolean standby;
-
   /** Throws {@link CommandFailure} for what this release cannot do, before anything starts. */
   Map<String, String> variables() {
     refuseIf(memory != null, "--memory", WHOLE_GPU);
     refuseIf(sms != null, "--sms", WHOLE_GPU);
     refuseIf(exclusive, "--exclusive", WHOLE_GPU + " already");
     refuseIf(waitTime != null, "--wait", "with no GPU free, cuInit fails at once");
-    refuseIf(standby, "--standby", "a lease is restored only once it has lost its worker");
+    if (standby && noJournal) {
+      throw new CommandFailure(
+          "--standby cannot go with --no-journal, since a standby reads the journal");
+    }
     if (strictReplay && noJournal) {
       throw new CommandFailure(
           "--strict-replay cannot go with --no-journal, which replays nothing");
@@ -84,11 +90,23 @@ final class LeaseOptions {
     if (strictReplay) {
       variables.put("YONDER_STRICT_REPLAY", "1");
     }
+    if (standby) {
+      variables.put("YONDER_STANDBY", "1");
+    }
+    if (noSuspend) {
+      variables.put("YONDER_NO_SUSPEND", "1");
+    }
     return variables;
   }
 
   boolean journaled() {
     return !noJournal;
+  }
+
+  /** How many nodes a cluster that is started for this program needs. */
+  int nodes(Map<String, String> environment) {
+    String variable = environment.getOrDefault("YONDER_STANDBY", "").strip();
+    return standby || !(variable.isEmpty() || variable.equals("0")) ? 2 : 1;
   }
 
   private static void refuseIf(boolean given, String option, String instead) {

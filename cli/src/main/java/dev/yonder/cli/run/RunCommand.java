@@ -61,7 +61,10 @@ public final class RunCommand implements Callable<Integer> {
     } else {
       try (LocalCluster cluster = new LocalCluster(installation, null)) {
         boolean simulated = simulate || "1".equals(environment.get("YONDER_SIMULATE"));
-        variables.putAll(cluster.start(1, simulated, leaseOptions.journaled()).variables());
+        variables.putAll(
+            cluster
+                .start(leaseOptions.nodes(environment), simulated, leaseOptions.journaled())
+                .variables());
         if (simulated) {
           variables.put("YONDER_SIMULATE", "1"); // So that each process does not say it again.
         }

@@ -5,9 +5,12 @@ import dev.yonder.protocol.v1.Gpu;
 import dev.yonder.protocol.v1.Lease;
 import dev.yonder.protocol.v1.Node;
 import dev.yonder.protocol.v1.NodeGpu;
+import dev.yonder.protocol.v1.Standby;
+import dev.yonder.protocol.v1.StandbyWorker;
 import dev.yonder.protocol.v1.Worker;
 import java.time.Instant;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.RequestAttribute;
 import org.springframework.web.bind.annotation.RequestMapping;
@@ -56,7 +59,8 @@ final class ClusterController {
       long checkpoints,
       long failovers,
       long replayDifferences,
-      List<WorkerJson> workers) {
+      List<WorkerJson> workers,
+      @Nullable StandbyJson standby) {
     static LeaseJson of(Lease lease) {
       return new LeaseJson(
           lease.getId(),
@@ -69,7 +73,8 @@ final class ClusterController {
           lease.getCheckpoints(),
           lease.getFailovers(),
           lease.getReplayDifferences(),
-          lease.getWorkersList().stream().map(WorkerJson::of).toList());
+          lease.getWorkersList().stream().map(WorkerJson::of).toList(),
+          lease.hasStandby() ? StandbyJson.of(lease.getStandby()) : null);
     }
   }
 
@@ -83,6 +88,22 @@ final class ClusterController {
               worker.getClientProgram(),
               worker.getClientHost(),
               worker.getClientPid()));
+    }
+  }
+
+  record StandbyJson(String state, String node, List<StandbyWorkerJson> workers) {
+    static StandbyJson of(Standby standby) {
+      return new StandbyJson(
+          standby.getState(),
+          standby.getNode(),
+          standby.getWorkersList().stream().map(StandbyWorkerJson::of).toList());
+    }
+  }
+
+  record StandbyWorkerJson(String node, long pid, String client, boolean following) {
+    static StandbyWorkerJson of(StandbyWorker worker) {
+      return new StandbyWorkerJson(
+          worker.getNode(), worker.getPid(), worker.getClient(), worker.getFollowing());
     }
   }
 

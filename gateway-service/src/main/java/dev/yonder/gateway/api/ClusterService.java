@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.yonder.gateway.lease.Moves;
 import dev.yonder.gateway.lease.Sleeper;
+import dev.yonder.gateway.lease.Suspensions;
 import dev.yonder.gateway.tenant.Tokens;
 import dev.yonder.protocol.v1.AwaitLeaseEndRequest;
 import dev.yonder.protocol.v1.AwaitLeaseEndResponse;
@@ -36,11 +37,13 @@ final class ClusterService extends ClusterGrpc.ClusterImplBase {
 
   private final ClusterView view;
   private final Moves moves;
+  private final Suspensions suspensions;
   private final Sleeper sleeper;
 
-  ClusterService(ClusterView view, Moves moves, Sleeper sleeper) {
+  ClusterService(ClusterView view, Moves moves, Suspensions suspensions, Sleeper sleeper) {
     this.view = view;
     this.moves = moves;
+    this.suspensions = suspensions;
     this.sleeper = sleeper;
   }
 
@@ -87,6 +90,11 @@ final class ClusterService extends ClusterGrpc.ClusterImplBase {
   @Override
   public void checkpointLease(LeaseRequest request, StreamObserver<Lease> response) {
     answer(response, () -> view.describe(moves.checkpoint(tenant(), request.getLease())));
+  }
+
+  @Override
+  public void suspendLease(LeaseRequest request, StreamObserver<Lease> response) {
+    answer(response, () -> view.describe(suspensions.suspend(tenant(), request.getLease())));
   }
 
   @Override

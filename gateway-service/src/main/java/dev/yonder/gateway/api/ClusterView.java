@@ -6,27 +6,34 @@ import dev.yonder.gateway.lease.ClientStore;
 import dev.yonder.gateway.lease.LeaseCounts;
 import dev.yonder.gateway.lease.LeaseState;
 import dev.yonder.gateway.lease.LeaseStore;
+import dev.yonder.gateway.lease.Spare;
+import dev.yonder.gateway.lease.StandbyStore;
 import dev.yonder.gateway.node.NodeState;
 import dev.yonder.gateway.node.NodeStore;
 import dev.yonder.gateway.node.OfferedGpu;
 import dev.yonder.protocol.v1.Lease;
 import dev.yonder.protocol.v1.Node;
 import dev.yonder.protocol.v1.NodeGpu;
+import dev.yonder.protocol.v1.Standby;
+import dev.yonder.protocol.v1.StandbyWorker;
 import dev.yonder.protocol.v1.Worker;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /** What a tenant may see of the cluster, for both APIs. Thread-safe. */
 final class ClusterView {
   private final NodeStore nodes;
   private final LeaseStore leases;
   private final ClientStore clients;
+  private final StandbyStore standbys;
 
-  ClusterView(NodeStore nodes, LeaseStore leases, ClientStore clients) {
+  ClusterView(NodeStore nodes, LeaseStore leases, ClientStore clients, StandbyStore standbys) {
     this.nodes = nodes;
     this.leases = leases;
     this.clients = clients;
+    this.standbys = standbys;
   }
 
   List<Node> nodes() {
@@ -58,7 +65,12 @@ final class ClusterView {
             .filter(reason -> !reason.isEmpty())
             .findFirst()
             .orElse("");
-    return Lease.newBuilder()
+    Lease.Builder described = Lease.newBuilder();
+    Optional<Spare> spare = leases.spareOf(lease.id()).filter(_ -> active);
+    if (lease.wantsStandby() || spare.isPresent()) {
+      described.setStandby(standby(lease.id(), spare.map(Spare::nodeId).orElse(""), live));
+    }
+    return described
         .setId(lease.id())
         .setName(lease.name())
         .setState(
@@ -78,6 +90,29 @@ final class ClusterView {
 
   boolean isLive(String tenant, String leaseName) {
     return leases.findLive(tenant, leaseName).isPresent();
+  }
+
+  private Standby standby(String leaseId, String node, List<Client> live) {
+    List<StandbyWorker> workers =
+        standbys.ofLease(leaseId).stream()
+            .filter(standby -> live.stream().anyMatch(standby::follows))
+            .map(
+                standby ->
+                    StandbyWorker.newBuilder()
+                        .setNode(standby.nodeId())
+                        .setPid(standby.workerPid())
+                        .setClient(standby.clientId())
+                        .setFollowing(standby.following())
+                        .build())
+            .toList();
+    long following = workers.stream().filter(StandbyWorker::getFollowing).count();
+    boolean complete = following == live.stream().filter(client -> !client.suspended()).count();
+    String state = complete ? "following" : "starting";
+    return Standby.newBuilder()
+        .setState(node.isEmpty() ? "missing" : state)
+        .setNode(node)
+        .addAllWorkers(workers)
+        .build();
   }
 
   private static List<Worker> workers(List<Client> live) {

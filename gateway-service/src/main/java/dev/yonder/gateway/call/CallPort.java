@@ -88,15 +88,21 @@ public final class CallPort implements AutoCloseable {
   }
 
   private void handle(SocketChannel connection, CallRequests requests, Relay relay) {
-    boolean relayed = false;
+    boolean passedOn = false;
     try {
       Message answer;
       try {
         Message request = receive(connection.socket());
         if (request.type().equals("attach")) {
           relay.start(request, connection);
-          relayed = true;
+          passedOn = true;
           count("relayed");
+          return;
+        }
+        if (request.type().equals("presence")) {
+          new PresenceConnection(requests.attend(request), connection).start();
+          passedOn = true;
+          count("present");
           return;
         }
         answer = requests.answer(request);
@@ -115,7 +121,7 @@ public final class CallPort implements AutoCloseable {
       log.debug("a handshake broke off", e);
     } finally {
       handshakes.release();
-      if (!relayed) {
+      if (!passedOn) {
         Sockets.close(connection);
       }
     }

@@ -4,6 +4,7 @@ import dev.yonder.gateway.lease.ClientOptions;
 import dev.yonder.gateway.lease.ClientProcess;
 import dev.yonder.gateway.lease.Grant;
 import dev.yonder.gateway.lease.Placement;
+import dev.yonder.gateway.lease.Presence;
 import dev.yonder.gateway.lease.Recovery;
 import dev.yonder.gateway.node.Node;
 import dev.yonder.gateway.tenant.Tokens;
@@ -48,6 +49,11 @@ public final class CallRequests {
               RefusalCode.BAD_REQUEST,
               "the call port does not answer " + PeerText.quote(request.type()));
     };
+  }
+
+  Presence attend(Message request) throws RefusedException {
+    return recovery.attend(
+        identify(request).tenant(), request.text("client"), request.number("epoch"));
   }
 
   private Caller identify(Message request) throws RefusedException {

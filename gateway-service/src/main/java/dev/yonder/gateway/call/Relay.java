@@ -9,6 +9,7 @@ import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.io.IOException;
+import java.net.ConnectException;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
@@ -85,8 +86,9 @@ public final class Relay {
       return socket;
     } catch (IOException e) {
       socket.close();
+      // A refusal comes from the node's machine, so the node has gone and its workers with it.
       throw new RefusedException(
-          RefusalCode.UNAVAILABLE,
+          e instanceof ConnectException ? RefusalCode.GONE : RefusalCode.UNAVAILABLE,
           "the gateway cannot reach node %s at %s:%d: %s"
               .formatted(node.id(), node.host(), node.dataPort(), e.getMessage()));
     }

@@ -21,7 +21,11 @@ final class RunOptions {
         check(entry.getKey().substring(PREFIX.length()), entry.getValue());
       }
     }
-    return new ClientOptions(!isOn(hello, "no-journal"), isOn(hello, "strict-replay"));
+    return new ClientOptions(
+        !isOn(hello, "no-journal"),
+        isOn(hello, "strict-replay"),
+        isOn(hello, "standby"),
+        !isOn(hello, "no-suspend"));
   }
 
   private static boolean isOn(Message hello, String name) {
@@ -45,10 +49,9 @@ final class RunOptions {
           default -> throw invalid(name, value, "auto, tcp, shm or rdma");
         }
       }
-      case "no-journal", "strict-replay" -> {}
+      case "no-journal", "strict-replay", "standby", "no-suspend" -> {}
       case "memory", "sms", "exclusive" -> throw unsupported(name, "", "a lease is one whole GPU");
       case "wait" -> throw unsupported(name, "", "it keeps no queue for GPUs");
-      case "standby" -> throw unsupported(name, "", "it keeps no second worker for a lease");
       default ->
           throw new RefusedException(
               RefusalCode.UNSUPPORTED, "this server does not know the option " + quote(name));

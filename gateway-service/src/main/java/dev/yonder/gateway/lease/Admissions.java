@@ -3,6 +3,7 @@ package dev.yonder.gateway.lease;
 import dev.yonder.gateway.node.Node;
 import dev.yonder.gateway.node.NodeCaller;
 import dev.yonder.gateway.node.NodeUnreachableException;
+import dev.yonder.gateway.node.OfferedGpu;
 import dev.yonder.protocol.handshake.RefusalCode;
 import dev.yonder.protocol.handshake.RefusedException;
 import dev.yonder.protocol.service.Secrets;
@@ -15,12 +16,19 @@ public final class Admissions {
   private final ClientStore clients;
   private final NodeCaller caller;
   private final JournalAccess journal;
+  private final IdleTimeout idleTimeout;
 
-  public Admissions(Leases leases, ClientStore clients, NodeCaller caller, JournalAccess journal) {
+  public Admissions(
+      Leases leases,
+      ClientStore clients,
+      NodeCaller caller,
+      JournalAccess journal,
+      IdleTimeout idleTimeout) {
     this.leases = leases;
     this.clients = clients;
     this.caller = caller;
     this.journal = journal;
+    this.idleTimeout = idleTimeout;
   }
 
   /** If the node does not answer, the reservation is withdrawn. */
@@ -28,15 +36,11 @@ public final class Admissions {
     Client client = grant.client();
     Node node = grant.place().node();
     AdmitRequest.Builder request =
-        AdmitRequest.newBuilder()
-            .setNode(node.identity())
-            .setClient(client.id())
-            .setGpuUuid(grant.lease().gpuUuid())
+        terms(client, grant.place())
             .setTicketHash(Secrets.hash(grant.ticket()))
-            .setEpoch(client.epoch())
-            .setStrictReplay(client.strictReplay());
-    if (client.journaled()) {
-      request.setJournalTarget(journal.target()).setJournalKey(journal.keyFor(client.id()));
+            .setStandby(grant.standby());
+    if (client.suspendable()) {
+      request.setIdleSeconds(idleTimeout.duration().toSeconds());
     }
     long admission;
     try {
@@ -48,5 +52,20 @@ public final class Admissions {
     if (!clients.admit(client, admission)) {
       throw new RefusedException(RefusalCode.UNAVAILABLE, "node " + node.id() + " has just gone");
     }
+  }
+
+  /** What any worker of the client on this GPU must know. */
+  AdmitRequest.Builder terms(Client client, OfferedGpu place) {
+    AdmitRequest.Builder terms =
+        AdmitRequest.newBuilder()
+            .setNode(place.node().identity())
+            .setClient(client.id())
+            .setGpuUuid(place.gpu().getUuid())
+            .setEpoch(client.epoch())
+            .setStrictReplay(client.strictReplay());
+    if (client.journaled()) {
+      terms.setJournalTarget(journal.target()).setJournalKey(journal.keyFor(client.id()));
+    }
+    return terms;
   }
 }

@@ -62,8 +62,28 @@ public final class ClientStore {
     return where("state = 'RESERVED' AND placed_at < ?", timestamp(instant));
   }
 
-  List<Client> expired(Instant now) {
-    return where("state = 'DETACHED' AND resumable_until <= ?", timestamp(now));
+  /** Those whose time is up. It may leave out those whose presence connection was never closed. */
+  List<Client> expired(Instant now, boolean evenIfPresent) {
+    return where(
+        "state = 'DETACHED' AND resumable_until <= ? AND (presence IS NULL OR ?)",
+        timestamp(now),
+        evenIfPresent);
+  }
+
+  /** Whether it has said, recently enough, that it is still there. */
+  boolean isExpected(String id, Instant now) {
+    return !where("id = ? AND resumable_until > ?", id, timestamp(now)).isEmpty();
+  }
+
+  /** Attached clients of leases that want standbys, which have none and may be given one now. */
+  List<Client> dueForStandby(Instant now) {
+    return where(
+        """
+        state = 'ATTACHED' AND (standby_after IS NULL OR standby_after <= ?)
+          AND EXISTS (SELECT 1 FROM leases WHERE leases.id = clients.lease_id AND wants_standby)
+          AND NOT EXISTS (SELECT 1 FROM standbys WHERE client_id = clients.id)
+        """,
+        timestamp(now));
   }
 
   /** Ended clients whose journals have yet to be deleted. */
@@ -73,6 +93,10 @@ public final class ClientStore {
 
   boolean wasRelayedBefore(String id, Instant instant) {
     return !where("id = ? AND relayed_at < ?", id, timestamp(instant)).isEmpty();
+  }
+
+  boolean wasRelayedAfter(String id, Instant instant) {
+    return !where("id = ? AND relayed_at > ?", id, timestamp(instant)).isEmpty();
   }
 
   long countLive() {
@@ -86,13 +110,14 @@ public final class ClientStore {
             """
             INSERT INTO clients (id, lease_id, part, live_part, state, epoch, ticket_hash, node_id,
               node_incarnation, pid, host, program, placed_at, journaled, strict_replay,
-              unprotected_reason)
-            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+              unprotected_reason, suspendable)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
             """)
         .params(client.id(), client.leaseId(), client.part(), client.part(), client.state().name())
         .params(client.epoch(), ticketHash, client.nodeId(), client.nodeIncarnation())
         .params(process.pid(), process.host(), process.program(), timestamp(now))
         .params(client.journaled(), client.strictReplay(), client.unprotectedReason())
+        .param(client.suspendable())
         .update();
   }
 
@@ -104,13 +129,49 @@ public final class ClientStore {
     return move(client, ClientState.ATTACHED, "worker_pid = ?", workerPid);
   }
 
+  /** Its lease must be locked. A later limit that it has already is kept. */
   boolean detach(Client client, Instant now, Instant resumableUntil) {
-    return move(
-        client,
-        ClientState.DETACHED,
-        "detached_at = ?, resumable_until = ?",
-        timestamp(now),
-        timestamp(resumableUntil));
+    boolean detached =
+        move(client, ClientState.DETACHED, "detached_at = ?, suspended = FALSE", timestamp(now));
+    if (detached) {
+      expectUntil(client, resumableUntil);
+    }
+    return detached;
+  }
+
+  /** Keeps it from being taken for exited until then, or until its next epoch. */
+  void expectUntil(Client client, Instant until) {
+    database
+        .sql(
+            "UPDATE clients SET resumable_until = ? WHERE id = ? AND epoch = ? AND (resumable_until IS NULL OR resumable_until < ?)")
+        .params(timestamp(until), client.id(), client.epoch(), timestamp(until))
+        .update();
+  }
+
+  /** In place of any earlier one. False if the client has ended. */
+  boolean openPresence(String id, String presence, Instant until) {
+    return database
+            .sql("UPDATE clients SET presence = ?, resumable_until = ? WHERE id = ? AND " + LIVE)
+            .params(presence, timestamp(until), id)
+            .update()
+        == 1;
+  }
+
+  /** False if that is no longer the presence of a live client. */
+  boolean renewPresence(String id, String presence, Instant until) {
+    return database
+            .sql("UPDATE clients SET resumable_until = ? WHERE id = ? AND presence = ? AND " + LIVE)
+            .params(timestamp(until), id, presence)
+            .update()
+        == 1;
+  }
+
+  void closePresence(String id, String presence, Instant until) {
+    database
+        .sql(
+            "UPDATE clients SET presence = NULL, resumable_until = ? WHERE id = ? AND presence = ?")
+        .params(timestamp(until), id, presence)
+        .update();
   }
 
   /** Begins a detached client's next epoch. */
@@ -120,7 +181,9 @@ public final class ClientStore {
         ClientState.RESERVED,
         """
         epoch = epoch + 1, node_id = ?, node_incarnation = ?, ticket_hash = ?, placed_at = ?,
-        admission = NULL, worker_pid = NULL, relayed_at = NULL, restoring = TRUE
+        admission = NULL, worker_pid = NULL, relayed_at = NULL, restoring = TRUE, idle = FALSE,
+        suspended = FALSE, presence = NULL, resumable_until = NULL, standby_failures = 0,
+        standby_after = NULL
         """,
         node.id(),
         node.incarnation(),
@@ -140,8 +203,30 @@ public final class ClientStore {
     set(client, "asked_to_leave = ?", asked);
   }
 
-  void noteCondition(Client client, String unprotectedReason, boolean restoring) {
-    set(client, "unprotected_reason = ?, restoring = ?", unprotectedReason, restoring);
+  void noteCondition(Client client, String unprotectedReason, boolean restoring, boolean idle) {
+    set(
+        client,
+        "unprotected_reason = ?, restoring = ?, idle = ?",
+        unprotectedReason,
+        restoring,
+        idle);
+  }
+
+  /** Its worker has put it in the journal, so its next recovery is no failover. */
+  void noteSuspended(Client client) {
+    set(client, "suspended = TRUE, asked_to_leave = TRUE, unprotected_reason = ''");
+  }
+
+  int standbyFailures(Client client) {
+    return database
+        .sql("SELECT standby_failures FROM clients WHERE id = ?")
+        .param(client.id())
+        .query(Integer.class)
+        .single();
+  }
+
+  void noteStandbyFailures(Client client, int failures, Instant nextAttempt) {
+    set(client, "standby_failures = ?, standby_after = ?", failures, timestamp(nextAttempt));
   }
 
   void noteJournalDeleted(Client client) {
@@ -241,6 +326,9 @@ public final class ClientStore {
         row.getBoolean("strict_replay"),
         row.getString("unprotected_reason"),
         row.getBoolean("restoring"),
-        row.getBoolean("asked_to_leave"));
+        row.getBoolean("asked_to_leave"),
+        row.getBoolean("suspendable"),
+        row.getBoolean("idle"),
+        row.getBoolean("suspended"));
   }
 }

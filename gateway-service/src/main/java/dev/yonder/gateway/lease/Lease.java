@@ -5,8 +5,8 @@ import dev.yonder.protocol.handshake.PeerText;
 import java.time.Instant;
 
 /**
- * A tenant's hold on one whole GPU. At most one live lease of a tenant has a given name. A
- * suspended lease names the GPU that it last held.
+ * A tenant's hold on one whole GPU, and at times on a spare one for standbys. At most one live
+ * lease of a tenant has a given name. A suspended lease names the GPU that it last held.
  */
 public record Lease(
     String id,
@@ -16,7 +16,8 @@ public record Lease(
     String nodeId,
     String gpuUuid,
     GpuModel model,
-    Instant createdAt) {
+    Instant createdAt,
+    boolean wantsStandby) {
 
   /** Whether this is its GPU, or was when it was suspended. */
   boolean isAt(OfferedGpu offered) {

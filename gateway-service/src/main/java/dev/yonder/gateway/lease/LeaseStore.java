@@ -11,8 +11,14 @@ import java.time.OffsetDateTime;
 import java.util.List;
 import java.util.Optional;
 
-/** The table of leases. Thread-safe. A lease's row is the lock for it and for its clients. */
+/**
+ * The tables of leases and the GPUs that they hold. Thread-safe. A lease's row is the lock for it
+ * and for its clients.
+ */
 public final class LeaseStore {
+  private static final String NO_SPARE =
+      "NOT EXISTS (SELECT 1 FROM holds WHERE lease_id = leases.id AND spare)";
+
   private final Database database;
 
   public LeaseStore(Database database) {
@@ -44,14 +50,80 @@ public final class LeaseStore {
         .single();
   }
 
+  public Optional<Spare> spareOf(String id) {
+    return spares("lease_id = ?", id).stream().findFirst();
+  }
+
+  List<Spare> spares() {
+    return spares("TRUE");
+  }
+
+  /** Throws {@code DuplicateKeyException} if the GPU is held, or the locked lease has a spare. */
+  void holdSpare(Lease lease, OfferedGpu place) {
+    hold(lease, place.node().id(), place.gpu().getUuid(), true);
+  }
+
+  void releaseSpare(Spare spare) {
+    database
+        .sql("DELETE FROM holds WHERE spare AND lease_id = ? AND node_id = ? AND gpu_uuid = ?")
+        .params(spare.leaseId(), spare.nodeId(), spare.gpuUuid())
+        .update();
+  }
+
+  void wantStandby(Lease lease) {
+    database.sql("UPDATE leases SET wants_standby = TRUE WHERE id = ?").param(lease.id()).update();
+  }
+
+  /** Running leases that want standbys and hold no GPU for them, oldest first. */
+  List<Lease> lackingSpare() {
+    return all(
+        "SELECT * FROM leases WHERE state = 'ACTIVE' AND wants_standby AND "
+            + NO_SPARE
+            + " ORDER BY created_at, id");
+  }
+
+  List<Lease> leaving(Instant now) {
+    return all("SELECT * FROM leases WHERE state = 'ACTIVE' AND leaving_until > ?", timestamp(now));
+  }
+
+  /** Leases that have an idle client, and may be asked to suspend now. */
+  List<Lease> dueForSuspension(Instant now) {
+    return all(
+        """
+        SELECT * FROM leases WHERE state = 'ACTIVE' AND NOT wants_standby
+          AND (suspend_after IS NULL OR suspend_after <= ?)
+          AND (leaving_until IS NULL OR leaving_until <= ?)
+          AND EXISTS (
+            SELECT 1 FROM clients WHERE lease_id = leases.id AND clients.state = 'ATTACHED' AND idle)
+        """,
+        timestamp(now),
+        timestamp(now));
+  }
+
+  int suspendAttempts(Lease lease) {
+    return database
+        .sql("SELECT suspend_attempts FROM leases WHERE id = ?")
+        .param(lease.id())
+        .query(Integer.class)
+        .single();
+  }
+
+  void noteSuspendAttempts(Lease lease, int attempts, Instant next) {
+    database
+        .sql("UPDATE leases SET suspend_attempts = ?, suspend_after = ? WHERE id = ?")
+        .params(attempts, timestamp(next), lease.id())
+        .update();
+  }
+
   List<Lease> activeOn(String nodeId) {
     return all("SELECT * FROM leases WHERE state = 'ACTIVE' AND node_id = ?", nodeId);
   }
 
-  /** Leases that need a GPU other than one that they hold. */
+  /** Leases that need a GPU other than those that they hold. */
   List<Lease> wantingGpu(Instant now) {
     return all(
-        "SELECT * FROM leases WHERE state IN ('ACTIVE', 'SUSPENDED') AND (waiting_until > ? OR leaving_until > ?)",
+        "SELECT * FROM leases WHERE state IN ('ACTIVE', 'SUSPENDED') AND (waiting_until > ? OR leaving_until > ?) AND "
+            + NO_SPARE,
         timestamp(now),
         timestamp(now));
   }
@@ -95,24 +167,31 @@ public final class LeaseStore {
         .sql(
             """
             INSERT INTO leases (id, tenant_id, name, live_name, state, node_id, gpu_uuid,
-              live_gpu_uuid, created_at, gpu_name, driver_branch)
-            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+              live_gpu_uuid, created_at, gpu_name, driver_branch, wants_standby)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
             """)
         .params(lease.id(), lease.tenant(), lease.name(), lease.name(), lease.state().name())
         .params(lease.nodeId(), lease.gpuUuid(), lease.gpuUuid(), timestamp(lease.createdAt()))
-        .params(lease.model().name(), lease.model().driverBranch())
+        .params(lease.model().name(), lease.model().driverBranch(), lease.wantsStandby())
         .update();
+    hold(lease, lease.nodeId(), lease.gpuUuid(), false);
   }
 
-  /** Gives a locked lease this GPU. Throws {@code DuplicateKeyException} if another has it. */
+  /**
+   * Gives a locked lease this GPU, which may be its spare. Throws {@code DuplicateKeyException} if
+   * another has it.
+   */
   Lease settle(Lease lease, OfferedGpu place) {
     require(lease, LeaseState.ACTIVE);
     String uuid = place.gpu().getUuid();
+    database.sql("DELETE FROM holds WHERE lease_id = ? AND NOT spare").param(lease.id()).update();
+    releaseSpare(new Spare(lease.id(), place.node().id(), uuid));
+    hold(lease, place.node().id(), uuid, false);
     database
         .sql(
             """
             UPDATE leases SET state = 'ACTIVE', node_id = ?, gpu_uuid = ?, live_gpu_uuid = ?,
-              leaving_until = NULL, waiting_until = NULL
+              leaving_until = NULL, waiting_until = NULL, suspend_attempts = 0, suspend_after = NULL
             WHERE id = ?
             """)
         .params(place.node().id(), uuid, uuid, lease.id())
@@ -123,6 +202,7 @@ public final class LeaseStore {
   /** Frees a locked lease's GPU. */
   void suspend(Lease lease) {
     require(lease, LeaseState.SUSPENDED);
+    release(lease);
     database
         .sql(
             "UPDATE leases SET state = 'SUSPENDED', live_gpu_uuid = NULL, leaving_until = NULL WHERE id = ?")
@@ -161,6 +241,7 @@ public final class LeaseStore {
   /** Ends a locked lease, which frees its GPU and its name. */
   void end(Lease lease, Instant now) {
     require(lease, LeaseState.ENDED);
+    release(lease);
     database
         .sql(
             """
@@ -181,6 +262,33 @@ public final class LeaseStore {
             """)
         .param(timestamp(before))
         .update();
+  }
+
+  private void hold(Lease lease, String nodeId, String gpuUuid, boolean spare) {
+    database
+        .sql("INSERT INTO holds (node_id, gpu_uuid, lease_id, spare) VALUES (?, ?, ?, ?)")
+        .params(nodeId, gpuUuid, lease.id(), spare)
+        .update();
+  }
+
+  /** Frees its GPUs, but its spare stays held for as long as a standby may have memory there. */
+  private void release(Lease lease) {
+    database
+        .sql(
+            """
+            DELETE FROM holds WHERE lease_id = ?
+              AND (NOT spare OR NOT EXISTS (SELECT 1 FROM standbys WHERE standbys.lease_id = ?))
+            """)
+        .params(lease.id(), lease.id())
+        .update();
+  }
+
+  private List<Spare> spares(String condition, Object... values) {
+    return database
+        .sql("SELECT lease_id, node_id, gpu_uuid FROM holds WHERE spare AND " + condition)
+        .params(values)
+        .query((row, _) -> new Spare(row.getString(1), row.getString(2), row.getString(3)))
+        .list();
   }
 
   private static void require(Lease lease, LeaseState next) {
@@ -207,6 +315,7 @@ public final class LeaseStore {
         row.getString("node_id"),
         row.getString("gpu_uuid"),
         new GpuModel(row.getString("gpu_name"), row.getString("driver_branch")),
-        row.getObject("created_at", OffsetDateTime.class).toInstant());
+        row.getObject("created_at", OffsetDateTime.class).toInstant(),
+        row.getBoolean("wants_standby"));
   }
 }

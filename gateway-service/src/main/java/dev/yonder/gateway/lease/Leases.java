@@ -12,6 +12,7 @@ import dev.yonder.protocol.v1.NodeReport;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -65,12 +66,12 @@ public final class Leases {
     this.startedAt = clock.instant();
   }
 
-  /** The node of the placed client that has this ticket, which is noted as being relayed. */
+  /** The ready node of the placed client that has this ticket, which is noted as being relayed. */
   public Optional<Node> nodeFor(String ticket) {
     Optional<Client> client =
         clients.findLive(Secrets.hash(ticket)).filter(found -> found.state().isPlaced());
     client.ifPresent(found -> clients.noteRelayed(found, clock.instant()));
-    return client.flatMap(found -> nodes.find(found.nodeId()));
+    return client.flatMap(found -> nodes.findReady(found.nodeId(), found.nodeIncarnation()));
   }
 
   /** Takes in a node's report, and returns the clients that the node must drop. */
@@ -79,22 +80,28 @@ public final class Leases {
     report.getClientsList().forEach(this::count);
     Map<ClientEpoch, ClientReport> running = byEpoch(report.getClientsList());
     Map<ClientEpoch, ClientReport> ended = byEpoch(report.getEndedList());
+    List<ClientEpoch> dropped = new ArrayList<>();
     for (Client client : clients.liveOn(report.getNode())) {
       ClientReport last = ended.get(client.atEpoch());
       if (last != null) {
-        workerEnded(client, last.getEnding());
+        workerEnded(client, last);
       } else if (client.state().isPlaced()) {
         ClientReport seen = running.remove(client.atEpoch());
         if (seen != null) {
           follow(client, seen);
+          if (hasExited(client, seen)) {
+            // It ends once its worker is reported gone, and its GPU is truly free.
+            dropped.add(client.atEpoch());
+          }
         } else if (client.state() != ClientState.RESERVED
             && client.admission() <= report.getAdmissions()) {
-          workerEnded(client, Ending.ENDING_UNEXPLAINED);
+          workerEnded(client, ClientReport.getDefaultInstance());
         }
       }
     }
     // An epoch is stored before its node hears of it, so those that are left are truly over.
-    return List.copyOf(running.keySet());
+    dropped.addAll(running.keySet());
+    return dropped;
   }
 
   /** Ends or detaches the clients that no node will ever report on. */
@@ -110,8 +117,13 @@ public final class Leases {
   /** Ends the clients that did not recover in time, and frees the GPUs that nobody came back to. */
   public void expire() {
     Instant now = clock.instant();
-    for (Client client : clients.expired(now)) {
-      endIf(client, () -> clients.expired(now).contains(client), "its program did not come back");
+    // A presence connection that the last gateway held has had no chance to be renewed.
+    boolean evenIfPresent = !isNew();
+    for (Client client : clients.expired(now, evenIfPresent)) {
+      endIf(
+          client,
+          () -> clients.expired(now, evenIfPresent).contains(client),
+          "its program did not come back");
     }
     Instant cutoff = now.minus(GPU_HOLD);
     for (Lease lease : leases.unusedSince(cutoff)) {
@@ -150,9 +162,31 @@ public final class Leases {
     String reason = PeerText.oneLine(seen.getUnprotectedReason(), REASON_CHARACTERS);
     boolean restoring = client.restoring() && !seen.getRestored();
     if (client.journaled()
-        && (restoring != client.restoring() || !reason.equals(client.unprotectedReason()))) {
-      clients.noteCondition(client, reason, restoring);
+        && (restoring != client.restoring()
+            || seen.getIdle() != client.idle()
+            || !reason.equals(client.unprotectedReason()))) {
+      clients.noteCondition(client, reason, restoring, seen.getIdle());
     }
+  }
+
+  /** Whether the program closed its connections, and nothing says that it is still there. */
+  private boolean hasExited(Client client, ClientReport seen) {
+    Instant now = clock.instant();
+    return seen.getAbandoned()
+        && !clients.isExpected(client.id(), now)
+        // The report may be older than a relayed attempt to attach again.
+        && !clients.wasRelayedAfter(client.id(), now.minus(RECONNECT_LIMIT))
+        && !lostItsRelay(client);
+  }
+
+  /** The last gateway's death, and not the program's, would have ended relayed connections. */
+  private boolean lostItsRelay(Client client) {
+    return isNew() && clients.wasRelayedBefore(client.id(), startedAt);
+  }
+
+  /** Whether clients that lost their connections to the last gateway may still come back. */
+  private boolean isNew() {
+    return clock.instant().isBefore(startedAt.plus(RESUME_LIMIT));
   }
 
   private void count(ClientReport report) {
@@ -173,15 +207,19 @@ public final class Leases {
                     }));
   }
 
-  private void workerEnded(Client client, Ending ending) {
-    if (!client.journaled() || ending == Ending.ENDING_GOODBYE) {
+  private void workerEnded(Client client, ClientReport last) {
+    Ending ending = last.getEnding();
+    if (!client.journaled() || ending == Ending.ENDING_GOODBYE || hasExited(client, last)) {
       end(client, "its clients have gone");
+      return;
+    }
+    if (ending == Ending.ENDING_SUSPENDED) {
+      database.atomically(() -> suspend(client));
       return;
     }
     boolean probablyExited =
         switch (ending) {
-          // The last gateway's death, and not the program's, would have ended relayed connections.
-          case ENDING_DISCONNECTED -> !clients.wasRelayedBefore(client.id(), startedAt);
+          case ENDING_DISCONNECTED -> !lostItsRelay(client);
           case ENDING_NEVER_ATTACHED -> client.epoch() == Client.FIRST_EPOCH;
           default -> false;
         };
@@ -198,13 +236,32 @@ public final class Leases {
         () -> {
           leases.lock(client.leaseId());
           // One that is detached already may have asked to recover, and must not have its time cut.
-          boolean placed =
-              clients.find(client.id()).filter(found -> found.state().isPlaced()).isPresent();
           Instant now = clock.instant();
-          if (placed && clients.detach(client, now, now.plus(limit))) {
+          if (isStillPlaced(client) && clients.detach(client, now, now.plus(limit))) {
             log.info("client {} has {} s to recover: {}", client.id(), limit.toSeconds(), reason);
           }
         });
+  }
+
+  private void suspend(Client client) {
+    Lease lease = leases.lock(client.leaseId()).orElseThrow();
+    Instant now = clock.instant();
+    // One that is detached already has made its next call.
+    if (isStillPlaced(client) && clients.detach(client, now, now.plus(RESUME_LIMIT))) {
+      clients.noteSuspended(client);
+      suspendIfAllAre(lease, clients.liveOf(lease.id()));
+    }
+  }
+
+  private void suspendIfAllAre(Lease lease, List<Client> live) {
+    if (lease.state() == LeaseState.ACTIVE && live.stream().allMatch(Client::suspended)) {
+      leases.suspend(lease);
+      log.info("{} is suspended until its next call", lease.subject());
+    }
+  }
+
+  private boolean isStillPlaced(Client client) {
+    return clients.find(client.id()).filter(found -> found.state().isPlaced()).isPresent();
   }
 
   private void end(Client client, String reason) {
@@ -233,10 +290,12 @@ public final class Leases {
 
   private Optional<Lease> endLocked(Client client, Supplier<Boolean> stillDue) {
     Optional<Lease> lease = leases.lock(client.leaseId());
-    if (lease.isEmpty()
-        || !stillDue.get()
-        || !clients.end(client)
-        || !clients.liveOf(client.leaseId()).isEmpty()) {
+    if (lease.isEmpty() || !stillDue.get() || !clients.end(client)) {
+      return Optional.empty();
+    }
+    List<Client> others = clients.liveOf(client.leaseId());
+    if (!others.isEmpty()) {
+      suspendIfAllAre(lease.get(), others);
       return Optional.empty();
     }
     leases.end(lease.get(), clock.instant());

@@ -46,6 +46,7 @@ public final class Placement {
   /** Joins the tenant's live lease of that name, or begins one on a free GPU. */
   public Grant place(String tenant, String name, ClientProcess process, ClientOptions options)
       throws RefusedException, InterruptedException {
+    reservations.check(options);
     Instant start = clock.instant();
     Instant deadline = start.plus(TIMEOUT);
     Map<String, String> failureByNode = new LinkedHashMap<>();

@@ -7,6 +7,7 @@ import dev.yonder.gateway.node.NodeState;
 import dev.yonder.gateway.node.NodeStore;
 import dev.yonder.gateway.node.OfferedGpu;
 import dev.yonder.protocol.handshake.RefusalCode;
+import dev.yonder.protocol.handshake.RefusedException;
 import dev.yonder.protocol.service.Secrets;
 import java.time.Duration;
 import java.time.Instant;
@@ -45,6 +46,7 @@ public final class Reservations {
   private final Database database;
   private final LeaseStore leases;
   private final ClientStore clients;
+  private final StandbyStore standbys;
   private final NodeStore nodes;
   private final JournalAccess journal;
   private final InstantSource clock;
@@ -53,15 +55,26 @@ public final class Reservations {
       Database database,
       LeaseStore leases,
       ClientStore clients,
+      StandbyStore standbys,
       NodeStore nodes,
       JournalAccess journal,
       InstantSource clock) {
     this.database = database;
     this.leases = leases;
     this.clients = clients;
+    this.standbys = standbys;
     this.nodes = nodes;
     this.journal = journal;
     this.clock = clock;
+  }
+
+  /** Refuses what no free GPU could make possible. */
+  void check(ClientOptions options) throws RefusedException {
+    if (options.standby() && !(journal.exists() && options.journal())) {
+      throw new RefusedException(
+          RefusalCode.UNSUPPORTED,
+          "--standby (YONDER_STANDBY) needs a journal to read along in, and " + whyNoJournal());
+    }
   }
 
   Outcome reserve(
@@ -98,9 +111,47 @@ public final class Reservations {
         });
   }
 
-  /** Whether a free GPU, other than its own, could take the lease. */
+  /** Whether the client's next worker would be its standby. */
+  boolean wouldPromote(Client client) {
+    return standbys.ofClient(client.id()).isPresent()
+        && leases
+            .find(client.leaseId())
+            .flatMap(lease -> promotion(lease, client, readyGpus(Set.of())))
+            .isPresent();
+  }
+
+  /** Whether its spare GPU, or a free one, could take the lease. */
   boolean hasSomewhereElse(Lease lease) {
-    return elsewhere(lease, readyGpus(Set.of())).isPresent();
+    List<OfferedGpu> gpus = readyGpus(Set.of());
+    return spare(lease, gpus).or(() -> elsewhere(lease, gpus)).isPresent();
+  }
+
+  /** The lease's spare GPU, if its node could take the lease. */
+  Optional<OfferedGpu> usableSpare(Lease lease) {
+    return spare(lease, readyGpus(Set.of()));
+  }
+
+  /**
+   * Gives a lease that is leaving or wants standbys a spare GPU, if it lacks one and one is free.
+   */
+  void reserveSpare(String leaseId) {
+    try {
+      database.atomically(
+          () -> {
+            Lease lease = leases.lock(leaseId).orElseThrow();
+            if (lease.state() != LeaseState.ACTIVE || leases.spareOf(leaseId).isPresent()) {
+              return;
+            }
+            boolean leaving = leases.isLeaving(leaseId, clock.instant());
+            if (leaving || lease.wantsStandby()) {
+              List<OfferedGpu> gpus = readyGpus(Set.of());
+              elsewhere(lease, leaving ? gpus : unclaimed(gpus))
+                  .ifPresent(place -> leases.holdSpare(lease, place));
+            }
+          });
+    } catch (DuplicateKeyException | ConcurrencyFailureException _) {
+      // Another lease took it first, so this one has none for now.
+    }
   }
 
   /** The lease's GPU, or else the one that it would be given, now or once that one is free. */
@@ -140,14 +191,18 @@ public final class Reservations {
       List<OfferedGpu> gpus,
       ClientProcess process,
       ClientOptions options) {
-    List<OfferedGpu> free = new ArrayList<>(gpus.stream().filter(Reservations::isFree).toList());
-    for (Lease waiting : leases.wantingGpu(clock.instant())) {
-      elsewhere(waiting, free).ifPresent(free::remove);
-    }
+    List<OfferedGpu> free = unclaimed(gpus);
     if (free.isEmpty()) {
       return new Blocked(RefusalCode.NO_GPU, "no GPU is free: " + whyNoneIsFree(gpus));
     }
-    OfferedGpu place = free.getFirst();
+    OfferedGpu place =
+        free.stream()
+            .filter(first -> !options.standby() || partner(first, free).isPresent())
+            .findFirst()
+            .orElse(null);
+    if (place == null) {
+      return noPartner(free.getFirst());
+    }
     Lease lease =
         new Lease(
             "lease-" + Secrets.random(ID_BYTES),
@@ -157,8 +212,12 @@ public final class Reservations {
             place.node().id(),
             place.gpu().getUuid(),
             GpuModel.of(place.gpu()),
-            clock.instant());
+            clock.instant(),
+            options.standby());
     leases.insert(lease);
+    if (options.standby()) {
+      leases.holdSpare(lease, partner(place, free).orElseThrow());
+    }
     return new Reserved(add(lease, place, 0, process, options), true);
   }
 
@@ -172,21 +231,26 @@ public final class Reservations {
           RefusalCode.UNAVAILABLE,
           lease.subject() + " already has " + PARTS + " processes on its GPU, which is the limit");
     }
-    if (live.stream().anyMatch(client -> client.state().isPlaced())) {
-      return held(lease, gpus)
-          .<Outcome>map(place -> new Reserved(add(lease, place, part, process, options), false))
-          .orElseGet(
-              () ->
-                  new Blocked(
-                      RefusalCode.UNAVAILABLE,
-                      lease.subject() + " has lost node " + lease.nodeId()));
+    boolean running = live.stream().anyMatch(client -> client.state().isPlaced());
+    OfferedGpu place = (running ? held(lease, gpus) : nextHome(lease, gpus)).orElse(null);
+    if (place == null) {
+      return running
+          ? new Blocked(
+              RefusalCode.UNAVAILABLE, lease.subject() + " has lost node " + lease.nodeId())
+          : noneLike(lease);
     }
-    return nextHome(lease, gpus)
-        .<Outcome>map(
-            place ->
-                new Reserved(
-                    add(leases.settle(lease, place), place, part, process, options), false))
-        .orElseGet(() -> noneLike(lease));
+    if (options.standby() && !lease.wantsStandby()) {
+      if (leases.spareOf(lease.id()).isEmpty()) {
+        Optional<OfferedGpu> second = partner(place, unclaimed(gpus));
+        if (second.isEmpty()) {
+          return noPartner(place);
+        }
+        leases.holdSpare(lease, second.get());
+      }
+      leases.wantStandby(lease);
+    }
+    return new Reserved(
+        add(running ? lease : leases.settle(lease, place), place, part, process, options), false);
   }
 
   private Outcome rejoin(Lease lease, Client client, List<OfferedGpu> gpus) {
@@ -194,12 +258,16 @@ public final class Reservations {
     List<Client> placed =
         clients.liveOf(lease.id()).stream().filter(other -> other.state().isPlaced()).toList();
     Optional<OfferedGpu> own = held(lease, gpus);
+    Optional<OfferedGpu> promotion = promotion(lease, client, gpus);
     if (own.isPresent() && !placed.isEmpty()) {
-      return leases.isLeaving(lease.id(), now)
-          ? new Blocked(
-              RefusalCode.UNAVAILABLE,
-              "the lease's other processes are still leaving node " + lease.nodeId())
-          : again(lease, client, own.get());
+      if (leases.isLeaving(lease.id(), now)) {
+        return new Blocked(
+            RefusalCode.UNAVAILABLE,
+            "the lease's other processes are still leaving node " + lease.nodeId());
+      }
+      if (promotion.isEmpty() || promotion.equals(own)) {
+        return again(lease, client, own.get());
+      }
     }
     if (placed.stream().anyMatch(other -> !other.journaled())) {
       return new Blocked(
@@ -208,7 +276,7 @@ public final class Reservations {
               + lease.nodeId()
               + " does not answer, and has a process of the lease with no journal");
     }
-    Optional<OfferedGpu> next = nextHome(lease, gpus);
+    Optional<OfferedGpu> next = promotion.or(() -> nextHome(lease, gpus));
     if (next.isEmpty()) {
       if (placed.isEmpty() && lease.state() == LeaseState.ACTIVE) {
         leases.suspend(lease);
@@ -216,7 +284,7 @@ public final class Reservations {
       leases.waitUntil(lease.id(), now.plus(PLACE_IN_LINE));
       return noneLike(lease);
     }
-    // Their node is told to drop them when it next reports, and then they follow.
+    // They follow once their node has dropped them.
     placed.forEach(other -> clients.detach(other, now, now.plus(Leases.RESUME_LIMIT)));
     return again(leases.settle(lease, next.get()), client, next.get());
   }
@@ -224,23 +292,64 @@ public final class Reservations {
   /** For a lease that no worker ties to its GPU. One that is leaving stays if it has no choice. */
   private Optional<OfferedGpu> nextHome(Lease lease, List<OfferedGpu> gpus) {
     Optional<OfferedGpu> own = held(lease, gpus).filter(gpu -> gpu.node().takesLeases());
+    Optional<OfferedGpu> other = spare(lease, gpus).or(() -> elsewhere(lease, gpus));
     return leases.isLeaving(lease.id(), clock.instant())
-        ? elsewhere(lease, gpus).or(() -> own)
-        : own.or(() -> elsewhere(lease, gpus));
+        ? other.or(() -> own)
+        : own.or(() -> other);
+  }
+
+  /** The GPU of the client's standby, if the lease is there or can go there and lose no process. */
+  private Optional<OfferedGpu> promotion(Lease lease, Client client, List<OfferedGpu> gpus) {
+    Standby standby =
+        standbys.ofClient(client.id()).filter(found -> found.follows(client)).orElse(null);
+    if (standby == null) {
+      return Optional.empty();
+    }
+    boolean othersCanFollow =
+        clients.liveOf(lease.id()).stream()
+            .filter(other -> !other.id().equals(client.id()) && other.state().isPlaced())
+            .allMatch(Client::isProtected);
+    return held(lease, gpus)
+        .filter(standby::isAt)
+        .or(() -> spare(lease, gpus).filter(gpu -> standby.isAt(gpu) && othersCanFollow));
+  }
+
+  private Optional<OfferedGpu> spare(Lease lease, List<OfferedGpu> gpus) {
+    return leases
+        .spareOf(lease.id())
+        .flatMap(spare -> gpus.stream().filter(spare::isAt).findFirst())
+        .filter(gpu -> gpu.node().takesLeases() && lease.model().matches(gpu));
+  }
+
+  /** The free GPUs, but for one for each lease that is waiting to recover or to move. */
+  private List<OfferedGpu> unclaimed(List<OfferedGpu> gpus) {
+    List<OfferedGpu> free = new ArrayList<>(gpus.stream().filter(Reservations::isFree).toList());
+    for (Lease waiting : leases.wantingGpu(clock.instant())) {
+      elsewhere(waiting, free).ifPresent(free::remove);
+    }
+    return free;
   }
 
   private Reserved again(Lease lease, Client client, OfferedGpu place) {
     String ticket = Secrets.random(TICKET_BYTES);
+    String standby =
+        standbys
+            .ofClient(client.id())
+            .filter(found -> found.follows(client) && found.isAt(place))
+            .map(Standby::id)
+            .orElse("");
     clients.reserveAgain(client, place.node(), Secrets.hash(ticket), clock.instant());
     return new Reserved(
-        new Grant(lease, clients.find(client.id()).orElseThrow(), place, ticket), false);
+        new Grant(lease, clients.find(client.id()).orElseThrow(), place, ticket, standby), false);
+  }
+
+  private String whyNoJournal() {
+    return journal.exists() ? "it was started with --no-journal" : "the cluster has no journal";
   }
 
   private Grant add(
       Lease lease, OfferedGpu place, int part, ClientProcess process, ClientOptions options) {
     boolean journaled = journal.exists() && options.journal();
-    String whyNot =
-        journal.exists() ? "it was started with --no-journal" : "the cluster has no journal";
     Client client =
         new Client(
             "client-" + Secrets.random(ID_BYTES),
@@ -255,12 +364,15 @@ public final class Reservations {
             process,
             journaled,
             options.strictReplay(),
-            journaled ? "" : whyNot,
+            journaled ? "" : whyNoJournal(),
+            false,
+            false,
+            journaled && options.suspend() && !options.standby(),
             false,
             false);
     String ticket = Secrets.random(TICKET_BYTES);
     clients.insert(client, Secrets.hash(ticket), clock.instant());
-    return new Grant(lease, client, place, ticket);
+    return new Grant(lease, client, place, ticket, "");
   }
 
   private static Optional<OfferedGpu> held(Lease lease, List<OfferedGpu> gpus) {
@@ -276,6 +388,20 @@ public final class Reservations {
     return gpus.stream()
         .filter(gpu -> isFree(gpu) && lease.model().matches(gpu))
         .min(Comparator.comparing(gpu -> gpu.node().id().equals(lease.nodeId())));
+  }
+
+  /** Another of the free GPUs that is like the first, on another node if there is one. */
+  private static Optional<OfferedGpu> partner(OfferedGpu first, List<OfferedGpu> free) {
+    return free.stream()
+        .filter(gpu -> !gpu.equals(first) && GpuModel.of(first.gpu()).matches(gpu))
+        .min(Comparator.comparing(gpu -> gpu.node().id().equals(first.node().id())));
+  }
+
+  private static Blocked noPartner(OfferedGpu first) {
+    return new Blocked(
+        RefusalCode.NO_GPU,
+        "no GPU is free for --standby (YONDER_STANDBY), which needs a second "
+            + GpuModel.of(first.gpu()));
   }
 
   private static boolean isFree(OfferedGpu offered) {

@@ -45,8 +45,7 @@ public final class NodeRegistryService extends NodeRegistryGrpc.NodeRegistryImpl
 
   @Override
   public void retire(NodeIdentity request, StreamObserver<RetireResponse> response) {
-    moves.retire(request);
-    response.onNext(RetireResponse.getDefaultInstance());
+    response.onNext(RetireResponse.newBuilder().addAllMoving(moves.retire(request)).build());
     response.onCompleted();
   }
 

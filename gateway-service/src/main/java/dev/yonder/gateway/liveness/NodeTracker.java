@@ -1,6 +1,7 @@
 package dev.yonder.gateway.liveness;
 
 import dev.yonder.gateway.lease.Leases;
+import dev.yonder.gateway.lease.Standbys;
 import dev.yonder.gateway.node.Node;
 import dev.yonder.gateway.node.NodeCaller;
 import dev.yonder.gateway.node.NodeState;
@@ -22,12 +23,15 @@ public final class NodeTracker {
 
   private final NodeStore nodes;
   private final Leases leases;
+  private final Standbys standbys;
   private final NodeCaller caller;
   private final InstantSource clock;
 
-  public NodeTracker(NodeStore nodes, Leases leases, NodeCaller caller, InstantSource clock) {
+  public NodeTracker(
+      NodeStore nodes, Leases leases, Standbys standbys, NodeCaller caller, InstantSource clock) {
     this.nodes = nodes;
     this.leases = leases;
+    this.standbys = standbys;
     this.caller = caller;
     this.clock = clock;
   }
@@ -79,6 +83,9 @@ public final class NodeTracker {
   }
 
   private NodeOrders orders(NodeReport report) {
-    return NodeOrders.newBuilder().addAllDropClients(leases.reconcile(report)).build();
+    return NodeOrders.newBuilder()
+        .addAllDropClients(leases.reconcile(report))
+        .addAllDropStandbys(standbys.reconcile(report))
+        .build();
   }
 }

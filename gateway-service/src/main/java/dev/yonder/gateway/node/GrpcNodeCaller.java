@@ -3,6 +3,9 @@ package dev.yonder.gateway.node;
 import dev.yonder.protocol.service.BearerTokens;
 import dev.yonder.protocol.v1.AdmitRequest;
 import dev.yonder.protocol.v1.ClientEpoch;
+import dev.yonder.protocol.v1.DismissRequest;
+import dev.yonder.protocol.v1.FollowRequest;
+import dev.yonder.protocol.v1.HandoverRequest;
 import dev.yonder.protocol.v1.NodeControlGrpc;
 import dev.yonder.protocol.v1.NodeControlGrpc.NodeControlBlockingStub;
 import dev.yonder.protocol.v1.WorkerRequest;
@@ -11,6 +14,7 @@ import io.grpc.ClientInterceptor;
 import io.grpc.ManagedChannel;
 import io.grpc.Status;
 import io.grpc.StatusRuntimeException;
+import java.net.ConnectException;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
@@ -43,25 +47,63 @@ public final class GrpcNodeCaller implements NodeCaller {
   }
 
   @Override
-  public void evict(Node node, ClientEpoch client, Duration timeout)
+  public Optional<String> evict(
+      Node node, ClientEpoch client, boolean spareUnprotected, Duration timeout)
       throws NodeUnreachableException {
-    var _ = call(node, timeout, stub -> stub.evict(request(node, client)));
+    WorkerRequest request = request(node, client).setSpareUnprotected(spareUnprotected).build();
+    return failure(call(node, timeout, stub -> stub.evict(request)));
   }
 
   @Override
   public Optional<String> checkpoint(Node node, ClientEpoch client, Duration timeout)
       throws NodeUnreachableException {
-    return failure(call(node, timeout, stub -> stub.checkpoint(request(node, client))));
+    return failure(call(node, timeout, stub -> stub.checkpoint(request(node, client).build())));
   }
 
   @Override
-  public Optional<String> leave(Node node, ClientEpoch client, Duration timeout)
+  public Optional<String> leave(
+      Node node, ClientEpoch client, boolean skipCheckpoint, Duration timeout)
       throws NodeUnreachableException {
-    return failure(call(node, timeout, stub -> stub.leave(request(node, client))));
+    WorkerRequest request = request(node, client).setSkipCheckpoint(skipCheckpoint).build();
+    return failure(call(node, timeout, stub -> stub.leave(request)));
   }
 
-  private static WorkerRequest request(Node node, ClientEpoch client) {
-    return WorkerRequest.newBuilder().setNode(node.identity()).setClient(client).build();
+  @Override
+  public Optional<String> suspend(
+      Node node, ClientEpoch client, boolean onlyIfIdle, Duration timeout)
+      throws NodeUnreachableException {
+    WorkerRequest request = request(node, client).setOnlyIfIdle(onlyIfIdle).build();
+    return failure(call(node, timeout, stub -> stub.suspend(request)));
+  }
+
+  @Override
+  public Optional<String> offerHandover(
+      Node node, ClientEpoch client, String ticketHash, Duration timeout)
+      throws NodeUnreachableException {
+    HandoverRequest request =
+        HandoverRequest.newBuilder()
+            .setNode(node.identity())
+            .setClient(client)
+            .setTicketHash(ticketHash)
+            .build();
+    return failure(call(node, timeout, stub -> stub.offerHandover(request)));
+  }
+
+  @Override
+  public long follow(Node node, FollowRequest request, Duration timeout)
+      throws NodeUnreachableException {
+    return call(node, timeout, stub -> stub.follow(request)).getAdmission();
+  }
+
+  @Override
+  public void dismiss(Node node, String standby, Duration timeout) throws NodeUnreachableException {
+    DismissRequest request =
+        DismissRequest.newBuilder().setNode(node.identity()).setStandby(standby).build();
+    var _ = call(node, timeout, stub -> stub.dismiss(request));
+  }
+
+  private static WorkerRequest.Builder request(Node node, ClientEpoch client) {
+    return WorkerRequest.newBuilder().setNode(node.identity()).setClient(client);
   }
 
   private static Optional<String> failure(WorkerResponse response) {
@@ -81,8 +123,14 @@ public final class GrpcNodeCaller implements NodeCaller {
     } catch (StatusRuntimeException e) {
       // A failed channel would go on failing calls for up to two minutes; an idle one tries anew.
       channel.enterIdle();
-      throw new NodeUnreachableException(node, describe(e.getStatus()));
+      throw new NodeUnreachableException(node, describe(e.getStatus()), wasRefused(e.getStatus()));
     }
+  }
+
+  /** Netty reports a connection that timed out with the same class, so only the text tells. */
+  private static boolean wasRefused(Status status) {
+    return status.getCause() instanceof ConnectException cause
+        && String.valueOf(cause.getMessage()).contains("refused");
   }
 
   private static String describe(Status status) {

@@ -13,6 +13,8 @@ import java.util.Optional;
 
 /** The tables of nodes and their GPUs. Thread-safe. */
 public final class NodeStore {
+  private record Marks(boolean draining, boolean retiring) {}
+
   private final Database database;
 
   public NodeStore(Database database) {
@@ -20,26 +22,31 @@ public final class NodeStore {
   }
 
   /**
-   * Stores the node and its GPUs, in place of any with the same id. A drain lasts as long as the
-   * process.
+   * Stores the node and its GPUs, in place of any with the same id. A drain lasts until it is
+   * undone, and a retirement as long as the process.
    */
   public void save(Node node, List<Gpu> gpus, Instant now) {
     database.atomically(
         () -> {
-          boolean draining =
-              find(node.id())
-                  .filter(old -> old.draining() && old.identity().equals(node.identity()))
-                  .isPresent();
+          Marks marks =
+              database
+                  .sql(
+                      "SELECT draining, retiring AND incarnation = ? FROM nodes WHERE id = ? FOR UPDATE")
+                  .params(node.incarnation(), node.id())
+                  .query((row, _) -> new Marks(row.getBoolean(1), row.getBoolean(2)))
+                  .optional()
+                  .orElse(new Marks(false, false));
           database.sql("DELETE FROM nodes WHERE id = ?").param(node.id()).update();
           database
               .sql(
                   """
                   INSERT INTO nodes (id, incarnation, state, pid, host, data_port, grpc_port, draining,
-                    heard_at)
-                  VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
+                    retiring, heard_at)
+                  VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
                   """)
               .params(node.id(), node.incarnation(), node.state().name(), node.pid())
-              .params(node.host(), node.dataPort(), node.grpcPort(), draining, timestamp(now))
+              .params(node.host(), node.dataPort(), node.grpcPort())
+              .params(marks.draining(), marks.retiring(), timestamp(now))
               .update();
           for (int ordinal = 0; ordinal < gpus.size(); ordinal++) {
             insert(node.id(), ordinal, gpus.get(ordinal));
@@ -69,14 +76,26 @@ public final class NodeStore {
         == 1;
   }
 
+  /** False if there is no such node. */
+  public boolean setDraining(String id, boolean draining) {
+    return database.sql("UPDATE nodes SET draining = ? WHERE id = ?").params(draining, id).update()
+        == 1;
+  }
+
   /** False unless this very process is registered and ready. */
-  public boolean setDraining(NodeIdentity node, boolean draining) {
+  public boolean setRetiring(NodeIdentity node) {
     return database
             .sql(
-                "UPDATE nodes SET draining = ? WHERE id = ? AND incarnation = ? AND state = 'READY'")
-            .params(draining, node.getId(), node.getIncarnation())
+                "UPDATE nodes SET retiring = TRUE WHERE id = ? AND incarnation = ? AND state = 'READY'")
+            .params(node.getId(), node.getIncarnation())
             .update()
         == 1;
+  }
+
+  /** The node, if this very process of it is registered and ready. */
+  public Optional<Node> findReady(String id, String incarnation) {
+    return find(id)
+        .filter(node -> node.state() == NodeState.READY && node.incarnation().equals(incarnation));
   }
 
   public Optional<Node> find(String id) {
@@ -101,10 +120,10 @@ public final class NodeStore {
     return database
         .sql(
             """
-            SELECT nodes.*, gpus.*, leases.id IS NOT NULL AS leased
+            SELECT nodes.*, gpus.*, holds.lease_id IS NOT NULL AS leased
             FROM nodes
             JOIN gpus ON gpus.node_id = nodes.id
-            LEFT JOIN leases ON leases.node_id = nodes.id AND leases.live_gpu_uuid = gpus.uuid
+            LEFT JOIN holds ON holds.node_id = nodes.id AND holds.gpu_uuid = gpus.uuid
             ORDER BY nodes.id, gpus.ordinal
             """)
         .query((row, _) -> new OfferedGpu(node(row), gpu(row), row.getBoolean("leased")))
@@ -119,10 +138,10 @@ public final class NodeStore {
         .single();
   }
 
-  /** Forgets lost and stopped nodes that were last heard before the instant. */
+  /** Forgets lost and stopped nodes that were last heard before the instant, unless drained. */
   public void prune(Instant before) {
     database
-        .sql("DELETE FROM nodes WHERE state <> 'READY' AND heard_at < ?")
+        .sql("DELETE FROM nodes WHERE state <> 'READY' AND NOT draining AND heard_at < ?")
         .param(timestamp(before))
         .update();
   }
@@ -151,7 +170,7 @@ public final class NodeStore {
         row.getString("host"),
         row.getInt("data_port"),
         row.getInt("grpc_port"),
-        row.getBoolean("draining"));
+        row.getBoolean("draining") || row.getBoolean("retiring"));
   }
 
   private static Gpu gpu(ResultSet row) throws SQLException {

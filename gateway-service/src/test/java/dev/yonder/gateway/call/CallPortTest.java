@@ -93,7 +93,7 @@ class CallPortTest {
     "option.transport, pigeon, bad-request, pigeon",
     "option.memory, 10G, unsupported, YONDER_MEMORY",
     "option.wait, 1m, unsupported, --wait",
-    "option.standby, 1, unsupported, YONDER_STANDBY",
+    "option.standby, 1, no-gpu, YONDER_STANDBY",
     "option.novel, 1, unsupported, novel",
   })
   void aBadHelloIsRefusedByNameAndTakesNoGpu(String key, String value, String code, String reason)
@@ -172,8 +172,30 @@ class CallPortTest {
     dataPort.close();
     assertThat(ask(Message.of("attach").with("ticket", "guess")).text("code"))
         .isEqualTo("unauthenticated");
-    assertThat(ask(Message.of("attach").with("ticket", ticket)).text("reason"))
-        .contains("cannot reach node n1");
+    Message refusal = ask(Message.of("attach").with("ticket", ticket));
+    assertThat(refusal.text("reason")).contains("cannot reach node n1");
+    assertThat(refusal.text("code")).isEqualTo("gone");
+  }
+
+  @Test
+  void aPresenceStaysOpenAndItsEndIsTheProgramsExit() throws IOException {
+    Message placed = ask(request("hello"));
+    Message presence = request("presence").with("client", placed.text("client")).with("epoch", 1);
+    cluster.tracker.deregister(cluster.nodes.find("n1").orElseThrow().identity());
+    assertThat(ask(presence.with("token", "wrong")).text("code")).isEqualTo("unauthenticated");
+
+    try (Socket socket = connect(port)) {
+      socket.getOutputStream().write(presence.encode());
+      assertThat(Message.read(socket.getInputStream()).type()).isEqualTo("present");
+      socket.getOutputStream().write(1);
+      socket.shutdownOutput();
+      assertThat(socket.getInputStream().read()).isEqualTo(-1);
+    }
+    cluster.sleep(Duration.ofSeconds(3));
+    cluster.leases.expire();
+
+    assertThat(cluster.liveLeases()).isEmpty();
+    assertThat(ask(presence).text("reason")).contains("has been ended");
   }
 
   private CallPort serve(Duration handshakeTimeout) throws IOException {

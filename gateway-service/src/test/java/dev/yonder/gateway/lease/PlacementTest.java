@@ -112,7 +112,8 @@ class PlacementTest {
             held.nodeId(),
             held.gpuUuid(),
             held.model(),
-            held.createdAt());
+            held.createdAt(),
+            false);
     assertThatThrownBy(() -> cluster.leaseStore.insert(rival))
         .isInstanceOf(DuplicateKeyException.class);
   }

@@ -12,7 +12,6 @@ import dev.yonder.mps.pool.Timers;
 import dev.yonder.mps.pool.Worker;
 import dev.yonder.mps.pool.WorkerPool;
 import dev.yonder.mps.pool.WorkerUnavailableException;
-import dev.yonder.protocol.handshake.Message;
 import dev.yonder.protocol.handshake.PeerText;
 import dev.yonder.protocol.handshake.RefusalCode;
 import dev.yonder.protocol.handshake.RefusedException;
@@ -24,7 +23,6 @@ import dev.yonder.protocol.v1.NodeIdentity;
 import dev.yonder.protocol.v1.NodeReport;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
-import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -36,6 +34,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -50,45 +49,10 @@ public final class ClientTable {
   /** How long a new worker waits for its killed predecessor to give back its device memory. */
   private static final Duration PREDECESSOR_TIMEOUT = Duration.ofSeconds(10);
 
-  /** A lane's worker, and the terms on which the gateway admitted its client. */
+  private static final int HANDOVER_CONNECTIONS = 16;
+
+  /** A connection's worker, and the terms on which the gateway admitted its client. */
   record Claim(Worker worker, AdmitRequest admission) {}
-
-  /** Guarded by the table's lock. */
-  private static final class Client {
-    final AdmitRequest admission;
-    final WorkerPool pool;
-    final WorkerAccount account;
-    final CompletableFuture<Void> gone = new CompletableFuture<>();
-    ClientStage stage = AWAITING_LANE_0;
-    boolean hadBothLanes;
-    @Nullable Worker worker;
-
-    Client(AdmitRequest admission, WorkerPool pool) {
-      this.admission = admission;
-      this.pool = pool;
-      this.account = new WorkerAccount(admission.getClient(), admission.getEpoch());
-    }
-
-    String id() {
-      return admission.getClient();
-    }
-
-    long epoch() {
-      return admission.getEpoch();
-    }
-
-    boolean isJournaled() {
-      return !admission.getJournalTarget().isEmpty();
-    }
-
-    void become(ClientStage next) {
-      if (!stage.canBecome(next)) {
-        throw new IllegalStateException("client " + id() + ": " + stage + " cannot become " + next);
-      }
-      stage = next;
-      hadBothLanes |= next == RUNNING;
-    }
-  }
 
   private final Map<String, WorkerPool> pools;
   private final Timers timers;
@@ -96,6 +60,7 @@ public final class ClientTable {
   private final Semaphore changes = new Semaphore(0);
   private final Map<String, Client> byTicketHash = new LinkedHashMap<>();
   private final List<ClientReport> ended = new ArrayList<>();
+  private final StandbyTable standbys;
   private long admissions;
   private boolean retiring;
 
@@ -104,9 +69,17 @@ public final class ClientTable {
     this.pools = Map.copyOf(pools);
     this.timers = timers;
     this.attachTimeout = attachTimeout;
+    this.standbys = new StandbyTable(this.pools, changes::release);
     Gauge.builder("yonder.node.clients", this, ClientTable::size)
         .description("Clients that are expected or being served")
         .register(meters);
+    Gauge.builder("yonder.node.standbys", standbys, StandbyTable::size)
+        .description("Standby workers")
+        .register(meters);
+  }
+
+  public StandbyTable standbys() {
+    return standbys;
   }
 
   /** Expects a client, in place of any earlier epoch of it, and returns its admission number. */
@@ -114,6 +87,7 @@ public final class ClientTable {
     long number = expect(admission);
     upTo(admission.getClient(), admission.getEpoch() - 1)
         .forEach(earlier -> end(earlier, null, "it has a newer epoch"));
+    var _ = standbys.dismissBefore(admission);
     return number;
   }
 
@@ -126,10 +100,16 @@ public final class ClientTable {
       throw new IllegalArgumentException(
           "this node has no GPU " + PeerText.quote(admission.getGpuUuid()));
     }
-    Client client = new Client(admission, pool);
+    Client client =
+        new Client(
+            admission,
+            pool,
+            new WorkerAccount(
+                admission.getClient(), admission.getEpoch(), timers, changes::release));
     if (byTicketHash.putIfAbsent(admission.getTicketHash(), client) != null) {
       throw new IllegalArgumentException("that ticket has been admitted already");
     }
+    client.standby = standbys.release(admission).orElse(null);
     expireIfStill(client, AWAITING_LANE_0);
     return ++admissions;
   }
@@ -153,11 +133,56 @@ public final class ClientTable {
     return new Claim(takeWorker(client), client.admission);
   }
 
+  /** The worker of a running client that has lost its connections, however often that happens. */
+  synchronized Claim reclaim(String ticket, long lane, long epoch) throws RefusedException {
+    Client client = find(ticket, epoch);
+    if (lane != 0 && lane != 1) {
+      throw new RefusedException(RefusalCode.BAD_REQUEST, "there is no lane " + lane);
+    }
+    if (client.stage != RUNNING) {
+      throw new RefusedException(
+          RefusalCode.BAD_REQUEST, "the client cannot attach again: it never had both lanes");
+    }
+    client.account.restartCountdown();
+    return new Claim(requireNonNull(client.worker), client.admission);
+  }
+
+  /** Lets the holder of the ticket fetch the client's state. Returns why not, or "". */
+  public synchronized String offerHandover(ClientEpoch wanted, String ticketHash) {
+    Client client = exactly(wanted).filter(this::isRunning).orElse(null);
+    if (client == null) {
+      return "it has no running worker";
+    }
+    client.handoverTicketHash = ticketHash;
+    client.handoverConnections = HANDOVER_CONNECTIONS;
+    return "";
+  }
+
+  /** The worker whose state a standby has come to fetch. */
+  synchronized Claim claimHandover(String ticket, ClientEpoch wanted) throws RefusedException {
+    Client client =
+        exactly(wanted)
+            .filter(found -> isRunning(found) && Secrets.matches(ticket, found.handoverTicketHash))
+            .orElseThrow(
+                () ->
+                    new RefusedException(
+                        RefusalCode.UNAUTHENTICATED,
+                        "the node offers no hand-over of that client and epoch for that ticket"));
+    if (client.handoverConnections == 0) {
+      throw new RefusedException(
+          RefusalCode.BAD_REQUEST,
+          "a hand-over has at most " + HANDOVER_CONNECTIONS + " connections");
+    }
+    client.handoverConnections--;
+    return new Claim(requireNonNull(client.worker), client.admission);
+  }
+
   public synchronized NodeReport report(NodeIdentity node) {
     NodeReport.Builder report = NodeReport.newBuilder().setNode(node).setAdmissions(admissions);
     for (Client client : byTicketHash.values()) {
       report.addClients(client.account.report());
     }
+    standbys.report(report);
     return report.addAllEnded(ended).build();
   }
 
@@ -180,65 +205,32 @@ public final class ClientTable {
     return allGone(dropped);
   }
 
-  /** Completes with why no checkpoint was taken, or with "" once one has been. */
-  public CompletableFuture<String> checkpoint(ClientEpoch client) {
-    return exactly(client)
-        .map(found -> order(found, "checkpoint", found.account.nextCheckpoint()))
-        .orElseGet(() -> CompletableFuture.completedFuture("its worker has gone"));
-  }
-
-  /** Completes with why the client's worker stays, or with "" once it has gone. */
-  public CompletableFuture<String> leave(ClientEpoch client) {
-    return exactly(client).map(this::leave).orElseGet(() -> CompletableFuture.completedFuture(""));
-  }
-
   public synchronized boolean hasJournaledClients() {
     return byTicketHash.values().stream().anyMatch(Client::isJournaled);
   }
 
-  /**
-   * Admits no more clients, and tells the journaled ones to leave. Completes when all have tried.
-   */
-  public CompletableFuture<Void> retire() {
-    List<Client> journaled;
-    synchronized (this) {
-      retiring = true;
-      journaled = byTicketHash.values().stream().filter(Client::isJournaled).toList();
-    }
-    return CompletableFuture.allOf(
-        journaled.stream().map(this::leave).toArray(CompletableFuture<?>[]::new));
+  /** Admits no more clients or standbys, and returns the clients that are journaled. */
+  synchronized List<Client> retire() {
+    retiring = true;
+    standbys.retire();
+    return byTicketHash.values().stream().filter(Client::isJournaled).toList();
   }
 
-  private CompletableFuture<String> leave(Client client) {
-    CompletableFuture<String> departure = client.account.departure();
-    // Until it has both lanes it has made no call, so its worker holds nothing worth keeping.
-    for (ClientStage early : List.of(AWAITING_LANE_0, TAKING_WORKER, AWAITING_LANE_1)) {
-      if (end(client, early, "it is to run elsewhere")) {
-        return departure;
-      }
-    }
-    return order(client, "leave", departure);
+  /** Ends a client that does not have both lanes yet. False if it is past that. */
+  boolean endIfAttaching(Client client, String reason) {
+    return Stream.of(AWAITING_LANE_0, TAKING_WORKER, AWAITING_LANE_1)
+        .anyMatch(early -> end(client, early, reason));
   }
 
-  /** A worker that cannot be told is on its way out, and its exit settles the answer. */
-  private CompletableFuture<String> order(
-      Client client, String type, CompletableFuture<String> answer) {
-    Worker worker;
-    synchronized (this) {
-      if (!client.hadBothLanes) {
-        return CompletableFuture.completedFuture("it has not finished attaching");
-      }
-      worker = requireNonNull(client.worker);
-    }
-    try {
-      worker.tell(Message.of(type));
-    } catch (IOException e) {
-      log.debug("worker {} cannot be told to {}", worker.pid(), type, e);
-    }
-    return answer;
+  synchronized boolean isRunning(Client client) {
+    return client.stage == RUNNING;
   }
 
-  private Optional<Client> exactly(ClientEpoch client) {
+  synchronized boolean hadBothLanes(Client client) {
+    return client.hadBothLanes;
+  }
+
+  Optional<Client> exactly(ClientEpoch client) {
     return upTo(client.getId(), client.getEpoch()).stream()
         .filter(each -> each.epoch() == client.getEpoch())
         .findFirst();
@@ -257,7 +249,9 @@ public final class ClientTable {
 
   private void awaitPredecessors(Client client) throws InterruptedException {
     try {
-      allGone(upTo(client.id(), client.epoch() - 1))
+      CompletableFuture.allOf(
+              allGone(upTo(client.id(), client.epoch() - 1)),
+              standbys.dismissBefore(client.admission))
           .get(PREDECESSOR_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS);
     } catch (ExecutionException | TimeoutException e) {
       log.warn("client {}: its last worker has outlived being killed", client.id());
@@ -280,16 +274,9 @@ public final class ClientTable {
   }
 
   private Worker takeWorker(Client client) throws RefusedException, InterruptedException {
-    Worker worker;
-    try {
-      awaitPredecessors(client);
-      worker = client.pool.take();
-    } catch (WorkerUnavailableException e) {
-      remove(client);
-      throw new RefusedException(RefusalCode.UNAVAILABLE, String.valueOf(e.getMessage()));
-    } catch (InterruptedException e) {
-      remove(client);
-      throw e;
+    Worker worker = promote(client).orElse(null);
+    if (worker == null) {
+      worker = takeWarmWorker(client);
     }
     if (!assign(client, worker)) {
       worker.stop();
@@ -297,13 +284,39 @@ public final class ClientTable {
           RefusalCode.UNAVAILABLE, "the lease ended while its worker was starting");
     }
     log.info("client {} has worker {}", client.id(), worker.pid());
-    worker.onMessage(
-        message -> {
-          client.account.hear(message);
-          changes.release();
-        });
     worker.onExit(() -> remove(client));
     return worker;
+  }
+
+  private Optional<Worker> promote(Client client) {
+    Standby standby;
+    synchronized (this) {
+      standby = client.standby;
+      client.standby = null;
+    }
+    if (standby == null) {
+      return Optional.empty();
+    }
+    Optional<Worker> worker = standby.promote(client.account::hear);
+    if (worker.isEmpty()) {
+      standby.kill();
+    }
+    return worker;
+  }
+
+  private Worker takeWarmWorker(Client client) throws RefusedException, InterruptedException {
+    try {
+      awaitPredecessors(client);
+      Worker worker = client.pool.take();
+      worker.onMessage(client.account::hear);
+      return worker;
+    } catch (WorkerUnavailableException e) {
+      remove(client);
+      throw new RefusedException(RefusalCode.UNAVAILABLE, String.valueOf(e.getMessage()));
+    } catch (InterruptedException e) {
+      remove(client);
+      throw e;
+    }
   }
 
   private synchronized boolean assign(Client client, Worker worker) {
@@ -325,6 +338,7 @@ public final class ClientTable {
   /** Ends a client, but only in the given stage if there is one. False if it did not. */
   private boolean end(Client client, @Nullable ClientStage onlyIn, String reason) {
     Worker worker;
+    Standby standby;
     synchronized (this) {
       ClientStage stage = client.stage;
       if (stage == STOPPING || stage == GONE || (onlyIn != null && stage != onlyIn)) {
@@ -332,13 +346,18 @@ public final class ClientTable {
       }
       log.info("dropping client {}: {}", client.id(), reason);
       worker = client.worker;
+      standby = client.standby;
       if (worker == null) {
         remove(client);
-        return true;
+      } else {
+        client.become(STOPPING);
       }
-      client.become(STOPPING);
     }
-    if (client.isJournaled()) {
+    if (worker == null) {
+      if (standby != null) {
+        standby.kill();
+      }
+    } else if (client.isJournaled()) {
       // It may be paused, and its successor needs its device memory.
       worker.kill();
     } else {

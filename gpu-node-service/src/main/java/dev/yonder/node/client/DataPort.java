@@ -9,6 +9,7 @@ import dev.yonder.protocol.handshake.PeerText;
 import dev.yonder.protocol.handshake.ProtocolVersion;
 import dev.yonder.protocol.handshake.RefusalCode;
 import dev.yonder.protocol.handshake.RefusedException;
+import dev.yonder.protocol.v1.ClientEpoch;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.io.IOException;
 import java.time.Duration;
@@ -18,8 +19,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Where clients reach a node. It reads one message from each connection, on a thread of its own,
- * and hands the connection to a worker. No byte of a call stream passes through the node.
+ * Where clients and standbys reach a node. It reads one message from each connection, on a thread
+ * of its own, and hands the connection to a worker. No byte of a call stream passes through the
+ * node.
  */
 public final class DataPort implements AutoCloseable {
   private static final Logger log = LoggerFactory.getLogger(DataPort.class);
@@ -29,21 +31,21 @@ public final class DataPort implements AutoCloseable {
 
   private final ClientListener listener;
   private final ClientTable clients;
-  private final long checkpointSeconds;
+  private final WorkerKeys keys;
   private final MeterRegistry meters;
   private final Semaphore handshakes = new Semaphore(MAX_HANDSHAKES);
 
   private DataPort(
-      ClientListener listener, ClientTable clients, long checkpointSeconds, MeterRegistry meters) {
+      ClientListener listener, ClientTable clients, WorkerKeys keys, MeterRegistry meters) {
     this.listener = listener;
-    this.checkpointSeconds = checkpointSeconds;
+    this.keys = keys;
     this.clients = clients;
     this.meters = meters;
   }
 
   public static DataPort serve(
-      ClientListener listener, ClientTable clients, long checkpointSeconds, MeterRegistry meters) {
-    DataPort port = new DataPort(listener, clients, checkpointSeconds, meters);
+      ClientListener listener, ClientTable clients, WorkerKeys keys, MeterRegistry meters) {
+    DataPort port = new DataPort(listener, clients, keys, meters);
     Thread.ofPlatform().daemon().name("data-port").start(port::acceptAll);
     return port;
   }
@@ -96,7 +98,7 @@ public final class DataPort implements AutoCloseable {
 
   private void attach(Message request, ClientConnection connection)
       throws RefusedException, InterruptedException {
-    if (!request.type().equals("attach")) {
+    if (!request.type().equals("attach") && !request.type().equals("handover")) {
       throw new RefusedException(
           RefusalCode.BAD_REQUEST,
           "this is a node's data port, which does not answer "
@@ -105,16 +107,28 @@ public final class DataPort implements AutoCloseable {
     }
     long protocol = request.number("protocol");
     ProtocolVersion.agree(protocol, protocol);
-    ClientTable.Claim claim =
-        clients.claim(request.text("ticket"), request.number("lane"), request.number("epoch"));
+    ClientTable.Claim claim = claim(request);
     Worker worker = claim.worker();
     try {
-      worker.hand(AttachKeys.set(request, claim.admission(), checkpointSeconds), connection);
+      worker.hand(keys.set(request, claim.admission()), connection);
     } catch (IOException e) {
       worker.stop();
       throw new RefusedException(
-          RefusalCode.UNAVAILABLE, "worker " + worker.pid() + " has gone: " + e.getMessage());
+          RefusalCode.GONE, "worker " + worker.pid() + " has gone: " + e.getMessage());
     }
+  }
+
+  private ClientTable.Claim claim(Message request) throws RefusedException, InterruptedException {
+    String ticket = request.text("ticket");
+    long epoch = request.number("epoch");
+    if (request.type().equals("handover")) {
+      return clients.claimHandover(
+          ticket, ClientEpoch.newBuilder().setId(request.text("client")).setEpoch(epoch).build());
+    }
+    long lane = request.number("lane");
+    return request.find("reattach").orElse("0").equals("1")
+        ? clients.reclaim(ticket, lane, epoch)
+        : clients.claim(ticket, lane, epoch);
   }
 
   private void count(String outcome) {

@@ -1,12 +1,15 @@
 package dev.yonder.node.client;
 
+import dev.yonder.mps.pool.Timers;
 import dev.yonder.protocol.handshake.Message;
 import dev.yonder.protocol.handshake.PeerText;
 import dev.yonder.protocol.v1.ClientReport;
 import dev.yonder.protocol.v1.Ending;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Predicate;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -17,13 +20,33 @@ final class WorkerAccount {
   private static final Logger log = LoggerFactory.getLogger(WorkerAccount.class);
   private static final int REASON_CHARACTERS = 255;
 
+  /** How long a client that has closed its connections has to open new ones. */
+  static final Duration RECONNECT_LIMIT = Duration.ofSeconds(3);
+
+  /** An order. The answer is why it was not carried out, or "" once it has been. */
+  record Request(long number, String type, CompletableFuture<String> answer) {
+    boolean isCheckpoint() {
+      return type.equals("checkpoint");
+    }
+  }
+
   private final ClientReport.Builder report;
-  private final List<CompletableFuture<String>> checkpoints = new ArrayList<>();
-  private final List<CompletableFuture<String>> leaves = new ArrayList<>();
+  private final Timers timers;
+  private final Runnable changed;
+  private final List<Request> waiting = new ArrayList<>();
+  private long requests;
+  private boolean saidGoodbye;
+  private boolean disconnected;
+
+  /** Raised whenever the reconnect limit starts anew or stops, which voids the earlier timer. */
+  private long countdown;
+
   private boolean gone;
 
-  WorkerAccount(String client, long epoch) {
-    report = ClientReport.newBuilder().setId(client).setEpoch(epoch);
+  WorkerAccount(String client, long epoch, Timers timers, Runnable changed) {
+    this.report = ClientReport.newBuilder().setId(client).setEpoch(epoch);
+    this.timers = timers;
+    this.changed = changed;
   }
 
   synchronized ClientReport report() {
@@ -36,8 +59,13 @@ final class WorkerAccount {
 
   synchronized void hear(Message message) {
     switch (message.type()) {
-      case "goodbye" -> report.setEnding(Ending.ENDING_GOODBYE);
-      case "disconnected" -> explain(Ending.ENDING_DISCONNECTED);
+      case "goodbye" -> saidGoodbye = true;
+      case "disconnected", "reconnected" -> {
+        disconnected = message.type().equals("disconnected");
+        log.info("client {} has {}", report.getId(), message.type());
+        restartCountdown();
+      }
+      case "idle", "busy" -> report.setIdle(message.type().equals("idle"));
       case "protection" -> {
         boolean isProtected = message.find("protected").orElse("").equals("1");
         report.setUnprotectedReason(isProtected ? "" : text(message, "reason"));
@@ -55,11 +83,11 @@ final class WorkerAccount {
             text(message, "stored-bytes"),
             text(message, "stall-us"),
             text(message, "duration-ms"));
-        settle(checkpoints, "");
+        settle(message, Request::isCheckpoint, "");
       }
       case "checkpoint-failed" -> {
         log.warn("client {}: a checkpoint failed: {}", report.getId(), text(message, "reason"));
-        settle(checkpoints, text(message, "reason"));
+        settle(message, Request::isCheckpoint, text(message, "reason"));
       }
       case "restored" -> {
         report.setRestored(true);
@@ -75,56 +103,75 @@ final class WorkerAccount {
       }
       case "leave-failed" -> {
         log.warn("client {} cannot leave: {}", report.getId(), text(message, "reason"));
-        settle(leaves, text(message, "reason"));
+        settle(message, request -> !request.isCheckpoint(), text(message, "reason"));
       }
       default -> log.debug("ignoring a worker's {}", message);
     }
+    changed.run();
   }
 
-  /** Completes with why there is no new checkpoint, or with "" once there is one. */
-  synchronized CompletableFuture<String> nextCheckpoint() {
-    return expect(checkpoints);
+  /** The client has shown that it is there, so a disconnection counts from now. */
+  synchronized void restartCountdown() {
+    long current = ++countdown;
+    report.setAbandoned(false);
+    if (disconnected) {
+      timers.after(RECONNECT_LIMIT, () -> abandonIfStill(current));
+    }
   }
 
-  /** Completes with why the worker stays, or with "" once it has gone. */
-  synchronized CompletableFuture<String> departure() {
-    return expect(leaves);
+  /** Numbers an order that is about to be given. */
+  synchronized Request expect(String type) {
+    Request request = new Request(++requests, type, new CompletableFuture<>());
+    waiting.add(request);
+    if (gone) {
+      settleAll();
+    }
+    return request;
   }
 
   /** The last report. */
   synchronized ClientReport close(boolean hadBothLanes) {
     gone = true;
-    if (!hadBothLanes) {
-      explain(Ending.ENDING_NEVER_ATTACHED);
-    }
+    report.setEnding(ending(hadBothLanes));
     settleAll();
     return report.build();
   }
 
-  private CompletableFuture<String> expect(List<CompletableFuture<String>> waiting) {
-    CompletableFuture<String> answer = new CompletableFuture<>();
-    waiting.add(answer);
-    if (gone) {
-      settleAll();
+  private Ending ending(boolean hadBothLanes) {
+    if (saidGoodbye) {
+      return Ending.ENDING_GOODBYE;
     }
-    return answer;
+    if (!report.getAbandoned()
+        && waiting.stream().anyMatch(request -> request.type().equals("suspend"))) {
+      return Ending.ENDING_SUSPENDED;
+    }
+    if (disconnected) {
+      return Ending.ENDING_DISCONNECTED;
+    }
+    return hadBothLanes ? Ending.ENDING_UNEXPLAINED : Ending.ENDING_NEVER_ATTACHED;
   }
 
-  private void explain(Ending ending) {
-    if (report.getEnding() == Ending.ENDING_UNEXPLAINED) {
-      report.setEnding(ending);
+  private synchronized void abandonIfStill(long expected) {
+    if (countdown == expected && !gone) {
+      report.setAbandoned(true);
+      changed.run();
     }
   }
 
   private void settleAll() {
-    settle(checkpoints, "its worker exited first");
-    settle(leaves, "");
+    settle(Request::isCheckpoint, "its worker exited first");
+    settle(_ -> true, "");
   }
 
-  private static void settle(List<CompletableFuture<String>> waiting, String failure) {
-    List<CompletableFuture<String>> settled = List.copyOf(waiting);
-    waiting.clear();
-    settled.forEach(answer -> answer.complete(failure));
+  private void settle(Message answer, Predicate<Request> kind, String failure) {
+    long highest = answer.find("request").isPresent() ? answer.number("request") : Long.MAX_VALUE;
+    settle(kind.and(request -> request.number() <= highest), failure);
+  }
+
+  private void settle(Predicate<Request> answered, String failure) {
+    List<Request> settled = waiting.stream().filter(answered).toList();
+    waiting.removeAll(settled);
+    settled.forEach(request -> request.answer().complete(failure));
   }
 
   private static String text(Message message, String key) {

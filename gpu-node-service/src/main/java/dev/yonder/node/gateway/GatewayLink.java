@@ -1,6 +1,7 @@
 package dev.yonder.node.gateway;
 
 import dev.yonder.node.client.ClientTable;
+import dev.yonder.node.client.WorkerOrders;
 import dev.yonder.protocol.service.Failures;
 import dev.yonder.protocol.v1.ClientEpoch;
 import dev.yonder.protocol.v1.NodeIdentity;
@@ -12,7 +13,9 @@ import io.grpc.StatusRuntimeException;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
@@ -68,18 +71,32 @@ public final class GatewayLink implements AutoCloseable {
       return;
     }
     log.info("draining, for at most {} s", timeout.toSeconds());
+    List<ClientEpoch> moving = List.of();
     try {
-      registry.retire(node);
+      moving = registry.retire(node).getMovingList();
     } catch (StatusRuntimeException e) {
       log.debug("the gateway was not told that this node is stopping", e);
     }
+    WorkerOrders orders = new WorkerOrders(clients);
+    // The gateway may die before it has moved them, so half of the time is kept for the journal.
+    Duration direct = moving.isEmpty() ? Duration.ZERO : timeout.dividedBy(2);
     try {
-      clients.retire().get(timeout.toNanos(), TimeUnit.NANOSECONDS);
-    } catch (ExecutionException | TimeoutException e) {
-      log.warn(
-          "not every worker left in time; their clients must recover from the journal as it is");
+      boolean moved = !moving.isEmpty() && completes(orders.retire(moving), direct);
+      if (!moved && !completes(orders.retire(List.of()), timeout.minus(direct))) {
+        log.warn(
+            "not every worker left in time; their clients must recover from the journal as it is");
+      }
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
+    }
+  }
+
+  private static boolean completes(Future<?> work, Duration timeout) throws InterruptedException {
+    try {
+      work.get(timeout.toNanos(), TimeUnit.NANOSECONDS);
+      return true;
+    } catch (ExecutionException | TimeoutException e) {
+      return false;
     }
   }
 
@@ -137,6 +154,9 @@ public final class GatewayLink implements AutoCloseable {
     clients.delivered(report);
     for (ClientEpoch client : orders.getDropClientsList()) {
       var _ = clients.drop(client);
+    }
+    for (String standby : orders.getDropStandbysList()) {
+      var _ = clients.standbys().dismiss(standby);
     }
     return HEARTBEAT_INTERVAL;
   }

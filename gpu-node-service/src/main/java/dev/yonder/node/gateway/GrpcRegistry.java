@@ -7,6 +7,7 @@ import dev.yonder.protocol.v1.NodeRegistryGrpc;
 import dev.yonder.protocol.v1.NodeRegistryGrpc.NodeRegistryBlockingStub;
 import dev.yonder.protocol.v1.NodeReport;
 import dev.yonder.protocol.v1.RegisterRequest;
+import dev.yonder.protocol.v1.RetireResponse;
 import io.grpc.ManagedChannel;
 import java.time.Duration;
 
@@ -39,8 +40,8 @@ public final class GrpcRegistry implements Registry {
   }
 
   @Override
-  public void retire(NodeIdentity node) {
-    var _ = stub.withDeadlineAfter(DEREGISTER_TIMEOUT).retire(node);
+  public RetireResponse retire(NodeIdentity node) {
+    return stub.withDeadlineAfter(DEREGISTER_TIMEOUT).retire(node);
   }
 
   @Override

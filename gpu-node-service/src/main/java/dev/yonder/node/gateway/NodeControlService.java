@@ -1,9 +1,13 @@
 package dev.yonder.node.gateway;
 
 import dev.yonder.node.client.ClientTable;
+import dev.yonder.node.client.WorkerKeys;
+import dev.yonder.node.client.WorkerOrders;
 import dev.yonder.protocol.v1.AdmitRequest;
 import dev.yonder.protocol.v1.AdmitResponse;
-import dev.yonder.protocol.v1.ClientEpoch;
+import dev.yonder.protocol.v1.DismissRequest;
+import dev.yonder.protocol.v1.FollowRequest;
+import dev.yonder.protocol.v1.HandoverRequest;
 import dev.yonder.protocol.v1.NodeControlGrpc;
 import dev.yonder.protocol.v1.NodeIdentity;
 import dev.yonder.protocol.v1.PingResponse;
@@ -13,7 +17,6 @@ import io.grpc.Status;
 import io.grpc.stub.StreamObserver;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Function;
 import java.util.function.Supplier;
 import org.springframework.grpc.server.service.GrpcService;
 
@@ -25,10 +28,14 @@ public final class NodeControlService extends NodeControlGrpc.NodeControlImplBas
 
   private final NodeIdentity identity;
   private final ClientTable clients;
+  private final WorkerOrders orders;
+  private final WorkerKeys keys;
 
-  NodeControlService(NodeIdentity identity, ClientTable clients) {
+  NodeControlService(NodeIdentity identity, ClientTable clients, WorkerKeys keys) {
     this.identity = identity;
     this.clients = clients;
+    this.orders = new WorkerOrders(clients);
+    this.keys = keys;
   }
 
   @Override
@@ -52,35 +59,77 @@ public final class NodeControlService extends NodeControlGrpc.NodeControlImplBas
   @Override
   public void evict(WorkerRequest request, StreamObserver<WorkerResponse> response) {
     answerFor(
-        request,
+        request.getNode(),
         response,
-        client ->
-            clients
-                .drop(client)
-                .thenApply(_ -> "")
-                .completeOnTimeout("", EXIT_PATIENCE_MS, TimeUnit.MILLISECONDS));
+        () -> briefly(orders.evict(request.getClient(), request.getSpareUnprotected())));
   }
 
   @Override
   public void checkpoint(WorkerRequest request, StreamObserver<WorkerResponse> response) {
-    answerFor(request, response, clients::checkpoint);
+    answerFor(request.getNode(), response, () -> orders.checkpoint(request.getClient()));
   }
 
   @Override
   public void leave(WorkerRequest request, StreamObserver<WorkerResponse> response) {
-    answerFor(request, response, clients::leave);
+    answerFor(
+        request.getNode(),
+        response,
+        () -> orders.leave(request.getClient(), request.getSkipCheckpoint()));
   }
 
-  private void answerFor(
-      WorkerRequest request,
-      StreamObserver<WorkerResponse> response,
-      Function<ClientEpoch, CompletableFuture<String>> work) {
-    // Asynchronously, since the answers are settled under the table's lock.
-    answer(
+  @Override
+  public void suspend(WorkerRequest request, StreamObserver<WorkerResponse> response) {
+    answerFor(
+        request.getNode(),
+        response,
+        () -> orders.suspend(request.getClient(), request.getOnlyIfIdle()));
+  }
+
+  @Override
+  public void offerHandover(HandoverRequest request, StreamObserver<WorkerResponse> response) {
+    answerFor(
         request.getNode(),
         response,
         () ->
-            work.apply(request.getClient())
+            CompletableFuture.completedFuture(
+                clients.offerHandover(request.getClient(), request.getTicketHash())));
+  }
+
+  @Override
+  public void follow(FollowRequest request, StreamObserver<AdmitResponse> response) {
+    answer(
+        request.getTerms().getNode(),
+        response,
+        () ->
+            CompletableFuture.completedFuture(
+                AdmitResponse.newBuilder()
+                    .setAdmission(clients.standbys().follow(request, keys))
+                    .build()));
+  }
+
+  @Override
+  public void dismiss(DismissRequest request, StreamObserver<WorkerResponse> response) {
+    answerFor(
+        request.getNode(),
+        response,
+        () -> briefly(clients.standbys().dismiss(request.getStandby()).thenApply(_ -> "")));
+  }
+
+  /** A worker that has been killed counts as gone, even if it is slow to go. */
+  private static CompletableFuture<String> briefly(CompletableFuture<String> exit) {
+    return exit.completeOnTimeout("", EXIT_PATIENCE_MS, TimeUnit.MILLISECONDS);
+  }
+
+  private void answerFor(
+      NodeIdentity addressee,
+      StreamObserver<WorkerResponse> response,
+      Supplier<CompletableFuture<String>> work) {
+    // Asynchronously, since the answers are settled under the table's lock.
+    answer(
+        addressee,
+        response,
+        () ->
+            work.get()
                 .thenApplyAsync(
                     failure -> WorkerResponse.newBuilder().setFailure(failure).build()));
   }

@@ -4,6 +4,7 @@ import dev.yonder.protocol.v1.NodeIdentity;
 import dev.yonder.protocol.v1.NodeOrders;
 import dev.yonder.protocol.v1.NodeReport;
 import dev.yonder.protocol.v1.RegisterRequest;
+import dev.yonder.protocol.v1.RetireResponse;
 import io.grpc.StatusRuntimeException;
 
 /**
@@ -15,7 +16,7 @@ public interface Registry {
 
   NodeOrders heartbeat(NodeReport report);
 
-  void retire(NodeIdentity node);
+  RetireResponse retire(NodeIdentity node);
 
   void deregister(NodeIdentity node);
 }

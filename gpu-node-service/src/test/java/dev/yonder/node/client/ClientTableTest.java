@@ -6,15 +6,16 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.yonder.mps.pool.Timers;
 import dev.yonder.mps.pool.Worker;
 import dev.yonder.mps.pool.WorkerPool;
-import dev.yonder.protocol.control.ClientConnection;
 import dev.yonder.protocol.handshake.Message;
 import dev.yonder.protocol.service.Secrets;
 import dev.yonder.protocol.v1.AdmitRequest;
 import dev.yonder.protocol.v1.ClientEpoch;
 import dev.yonder.protocol.v1.ClientReport;
 import dev.yonder.protocol.v1.Ending;
+import dev.yonder.protocol.v1.FollowRequest;
 import dev.yonder.protocol.v1.NodeIdentity;
 import dev.yonder.protocol.v1.NodeReport;
+import dev.yonder.protocol.v1.StandbyReport;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.io.IOException;
 import java.time.Duration;
@@ -22,10 +23,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.BlockingQueue;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.LinkedBlockingQueue;
-import java.util.function.Consumer;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -39,6 +38,8 @@ class ClientTableTest {
   private final ClientTable table =
       new ClientTable(
           Map.of("gpu", pool), timers, Duration.ofSeconds(1), new SimpleMeterRegistry());
+  private final WorkerOrders orders = new WorkerOrders(table);
+  private final WorkerKeys keys = new WorkerKeys(60);
   private FakeWorker worker;
 
   @BeforeEach
@@ -154,16 +155,18 @@ class ClientTableTest {
   @Test
   void ordersAreAnsweredByTheWorkerOrItsExit() throws Exception {
     runJournaled();
-    var taken = table.checkpoint(epoch(2));
-    var refused = table.leave(epoch(2));
-    worker.listener.accept(Message.of("checkpointed"));
-    worker.listener.accept(Message.of("leave-failed").with("reason", "full"));
-    var cutShort = table.checkpoint(epoch(2));
-    var retired = table.retire();
+    var taken = orders.checkpoint(epoch(2));
+    var refused = orders.leave(epoch(2), false);
+    worker.listener.accept(Message.of("checkpointed").with("request", 1));
+    worker.listener.accept(Message.of("leave-failed").with("reason", "full").with("request", 2));
+    var cutShort = orders.checkpoint(epoch(2));
+    var retired = orders.retire(List.of());
     assertThat(retired).isNotDone();
     worker.exit.complete(null);
 
-    assertThat(worker.orders).containsExactly("checkpoint", "leave", "checkpoint", "leave");
+    assertThat(worker.orders)
+        .extracting(Message::type)
+        .containsExactly("checkpoint", "leave", "checkpoint", "leave");
     assertThat(taken).isCompletedWithValue("");
     assertThat(refused).isCompletedWithValue("full");
     assertThat(cutShort).isCompletedWithValue("its worker exited first");
@@ -178,17 +181,228 @@ class ClientTableTest {
             .with("client", "b")
             .with("journal.key", "mine")
             .with("strict-replay", 1)
+            .with("idle.seconds", 1)
             .with("other", 5);
 
-    assertThat(AttachKeys.set(given, admission("a", "gpu"), 60).entries())
+    assertThat(keys.set(given, admission("a", "gpu")).entries())
         .containsEntry("client", "a")
         .containsEntry("strict-replay", "0")
         .containsEntry("checkpoint.seconds", "60")
         .containsEntry("other", "5")
-        .doesNotContainKey("journal.key");
-    assertThat(AttachKeys.set(given, journaled(2), 60).entries())
+        .doesNotContainKeys("journal.key", "idle.seconds");
+    assertThat(keys.set(given, journaled(2).toBuilder().setIdleSeconds(9).build()).entries())
         .containsEntry("journal.key", "key")
+        .containsEntry("idle.seconds", "9")
         .containsEntry("journal.target", "journal:1");
+  }
+
+  @Test
+  void aRequestIsSettledOnlyByAnAnswerWithItsNumberOrAHigherOne() throws Exception {
+    runJournaled();
+    var first = orders.checkpoint(epoch(2));
+    var second = orders.checkpoint(epoch(2));
+    var third = orders.checkpoint(epoch(2));
+    var leaving = orders.leave(epoch(2), true);
+
+    worker.listener.accept(Message.of("checkpointed").with("request", 2));
+
+    assertThat(worker.orders)
+        .extracting(order -> order.number("request"))
+        .containsExactly(1L, 2L, 3L, 4L);
+    assertThat(worker.orders).last().returns(0L, order -> order.number("checkpoint"));
+    assertThat(first).isCompletedWithValue("");
+    assertThat(second).isCompletedWithValue("");
+    assertThat(third).isNotDone();
+    worker.listener.accept(
+        Message.of("checkpoint-failed").with("request", 4).with("reason", "full"));
+    assertThat(third).isCompletedWithValue("full");
+    assertThat(leaving).isNotDone();
+  }
+
+  @Test
+  void onlyARunningClientAttachesAgainAndAsOftenAsItLikes() throws Exception {
+    assertThatThrownBy(() -> table.reclaim("ticket-a", 0, 1)).hasMessageContaining("never had");
+    runJournaled();
+
+    for (int lane : new int[] {0, 0, 1, 0, 1}) {
+      assertThat(table.reclaim("epoch-2", lane, 2).worker()).isSameAs(worker);
+    }
+    assertThatThrownBy(() -> table.reclaim("epoch-2", 2, 2)).hasMessageContaining("lane 2");
+    assertThatThrownBy(() -> table.reclaim("epoch-2", 0, 1)).hasMessageContaining("epoch 2, not 1");
+    worker.exit.complete(null);
+    assertThatThrownBy(() -> table.reclaim("epoch-2", 0, 2)).hasMessageContaining("expired");
+  }
+
+  @Test
+  void aClientIsAbandonedOnlyIfItStaysAwayForTheWholeLimit() throws Exception {
+    runJournaled();
+    worker.listener.accept(Message.of("disconnected"));
+    Runnable firstLimit = timeouts.getLast();
+    table.reclaim("epoch-2", 0, 2);
+    firstLimit.run();
+    assertThat(reported()).singleElement().returns(false, ClientReport::getAbandoned);
+
+    timeouts.getLast().run();
+    assertThat(reported()).singleElement().returns(true, ClientReport::getAbandoned);
+    assertThat(worker.killed).isFalse();
+
+    worker.listener.accept(Message.of("reconnected"));
+    timeouts.forEach(Runnable::run);
+    worker.exit.complete(null);
+    assertThat(report().getEnded(0))
+        .returns(false, ClientReport::getAbandoned)
+        .returns(Ending.ENDING_UNEXPLAINED, ClientReport::getEnding);
+  }
+
+  @Test
+  void anUnprotectedWorkerIsSparedIfTheGatewayAsksThat() throws Exception {
+    runJournaled();
+    worker.listener.accept(Message.of("protection").with("protected", 0).with("reason", "full"));
+
+    assertThat(orders.evict(epoch(2), true)).isCompletedWithValue("full");
+    assertThat(worker.killed).isFalse();
+    assertThat(orders.evict(epoch(2), false)).isNotDone();
+    assertThat(worker.killed).isTrue();
+  }
+
+  @Test
+  void anIdleClientIsSuspendedAndABusyOneIsNot() throws Exception {
+    runJournaled();
+    worker.listener.accept(Message.of("idle"));
+    worker.listener.accept(Message.of("busy"));
+    assertThat(orders.suspend(epoch(2), true)).isCompletedWithValue("it is no longer idle");
+    worker.listener.accept(Message.of("idle"));
+    assertThat(reported()).singleElement().returns(true, ClientReport::getIdle);
+
+    var suspended = orders.suspend(epoch(2), true);
+    worker.listener.accept(Message.of("disconnected"));
+    worker.exit.complete(null);
+
+    assertThat(worker.orders).extracting(Message::type).containsExactly("suspend");
+    assertThat(suspended).isCompletedWithValue("");
+    assertThat(report().getEnded(0).getEnding()).isEqualTo(Ending.ENDING_SUSPENDED);
+  }
+
+  @Test
+  void aHandoverNeedsItsOwnTicketAndHasSixteenConnections() throws Exception {
+    assertThat(table.offerHandover(epoch(1), Secrets.hash("pass"))).contains("no running worker");
+    runJournaled();
+    assertThatThrownBy(() -> table.claimHandover("", epoch(2)))
+        .hasMessageContaining("no hand-over");
+    assertThat(table.offerHandover(epoch(2), Secrets.hash("pass"))).isEmpty();
+
+    assertThatThrownBy(() -> table.claimHandover("epoch-2", epoch(2)))
+        .hasMessageContaining("no hand-over");
+    assertThatThrownBy(() -> table.claimHandover("pass", epoch(1)))
+        .hasMessageContaining("no hand-over");
+    assertThatThrownBy(() -> table.reclaim("pass", 0, 2)).hasMessageContaining("ticket");
+    for (int connection = 0; connection < 16; connection++) {
+      assertThat(table.claimHandover("pass", epoch(2)).worker()).isSameAs(worker);
+    }
+    assertThatThrownBy(() -> table.claimHandover("pass", epoch(2)))
+        .hasMessageContaining("at most 16");
+  }
+
+  @Test
+  void aStandbyIsPromotedWithoutWaitingForTheWorkerThatItReplaces() throws Exception {
+    runJournaled();
+    FakeWorker standby = follow();
+    standby.listener.accept(Message.of("following"));
+    standby.listener.accept(Message.of("diverged"));
+    assertThat(report().getStandbysList())
+        .singleElement()
+        .returns(true, StandbyReport::getFollowing);
+
+    table.admit(journaled(3).toBuilder().setStandby("s").build());
+    assertThat(table.standbys().dismiss("s")).isDone();
+
+    assertThat(table.claim("epoch-3", 0, 3).worker()).isSameAs(standby);
+    standby.listener.accept(Message.of("restored"));
+    assertThat(worker.killed).isTrue();
+    assertThat(standby.killed).isFalse();
+    assertThat(report().getStandbysList()).isEmpty();
+    assertThat(reported().getLast())
+        .returns(true, ClientReport::getRestored)
+        .returns(1L, ClientReport::getReplayDifferences);
+  }
+
+  @Test
+  void aWarmWorkerStandsInForAStandbyThatHasGone() throws Exception {
+    FakeWorker standby = follow(worker);
+    table.admit(journaled(3).toBuilder().setStandby("s").build());
+    standby.exit.complete(null);
+    FakeWorker warm = launched.take();
+    warm.ready.complete(null);
+
+    assertThat(table.claim("epoch-3", 0, 3).worker()).isSameAs(warm);
+  }
+
+  @Test
+  void aStandbyIsKilledWhenItsClientGetsAnotherWorkerAndItsEndEndsNoClient() throws Exception {
+    FakeWorker standby = follow(worker);
+
+    table.admit(journaled(3));
+    standby.exit.complete(null);
+
+    assertThat(standby.killed).isTrue();
+    assertThat(report())
+        .returns(0, NodeReport::getStandbysCount)
+        .returns(1L, NodeReport::getStandbyAdmissions)
+        .returns(0, NodeReport::getEndedCount);
+  }
+
+  @Test
+  void aStandbyWhoseClientNeverAttachesIsKilled() throws Exception {
+    FakeWorker standby = follow(worker);
+    table.admit(journaled(3).toBuilder().setStandby("s").build());
+
+    timeouts.forEach(Runnable::run);
+
+    assertThat(standby.killed).isTrue();
+  }
+
+  @Test
+  void aStoppingNodeLeavesAloneTheClientsThatTheGatewayMoves() throws Exception {
+    runJournaled();
+
+    var retired = orders.retire(List.of(epoch(2)));
+
+    assertThat(worker.orders).isEmpty();
+    assertThat(retired).isNotDone();
+    worker.exit.complete(null);
+    assertThat(retired).isCompleted();
+  }
+
+  private FakeWorker follow() throws InterruptedException {
+    return follow(launched.take());
+  }
+
+  private FakeWorker follow(FakeWorker spare) throws InterruptedException {
+    spare.ready.complete(null);
+    table
+        .standbys()
+        .follow(
+            FollowRequest.newBuilder()
+                .setTerms(journaled(2))
+                .setStandby("s")
+                .setSourceHost("there")
+                .setSourcePort(7)
+                .setSourceTicket("pass")
+                .build(),
+            keys);
+    assertThat(spare.orders.take().entries())
+        .containsEntry("type", "follow")
+        .containsEntry("epoch", "2")
+        .containsEntry("journal.key", "key")
+        .containsEntry("source.host", "there")
+        .containsEntry("source.port", "7")
+        .containsEntry("source.ticket", "pass")
+        .containsEntry("move", "0");
+    return spare;
+  }
+
+  private NodeReport report() {
+    return table.report(NodeIdentity.getDefaultInstance());
   }
 
   private void runJournaled() throws Exception {
@@ -228,54 +442,5 @@ class ClientTableTest {
     FakeWorker next = new FakeWorker();
     launched.add(next);
     return next;
-  }
-
-  private static final class FakeWorker implements Worker {
-    final CompletableFuture<Void> ready = new CompletableFuture<>();
-    final CompletableFuture<Void> exit = new CompletableFuture<>();
-    volatile boolean stopped;
-    volatile boolean killed;
-    volatile Consumer<Message> listener = _ -> {};
-    final List<String> orders = new ArrayList<>();
-
-    @Override
-    public void kill() {
-      killed = true;
-    }
-
-    @Override
-    public void tell(Message order) {
-      orders.add(order.type());
-    }
-
-    @Override
-    public void onMessage(Consumer<Message> next) {
-      listener = next;
-    }
-
-    @Override
-    public long pid() {
-      return 77;
-    }
-
-    @Override
-    public CompletableFuture<Void> ready() {
-      return ready;
-    }
-
-    @Override
-    public void onExit(Runnable action) {
-      exit.thenRun(action);
-    }
-
-    @Override
-    public void hand(Message attach, ClientConnection connection) {
-      throw new AssertionError("the table hands nothing over");
-    }
-
-    @Override
-    public void stop() {
-      stopped = true;
-    }
   }
 }

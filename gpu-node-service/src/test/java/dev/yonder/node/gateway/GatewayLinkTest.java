@@ -12,6 +12,7 @@ import dev.yonder.protocol.v1.NodeIdentity;
 import dev.yonder.protocol.v1.NodeOrders;
 import dev.yonder.protocol.v1.NodeReport;
 import dev.yonder.protocol.v1.RegisterRequest;
+import dev.yonder.protocol.v1.RetireResponse;
 import io.grpc.Status;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.io.IOException;
@@ -109,8 +110,9 @@ class GatewayLinkTest {
     }
 
     @Override
-    public void retire(NodeIdentity node) {
+    public RetireResponse retire(NodeIdentity node) {
       answer("retire");
+      return RetireResponse.getDefaultInstance();
     }
 
     @Override

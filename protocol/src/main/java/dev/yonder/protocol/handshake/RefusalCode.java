@@ -7,7 +7,8 @@ public enum RefusalCode {
   VERSION("version"),
   BAD_REQUEST("bad-request"),
   UNSUPPORTED("unsupported"),
-  UNAVAILABLE("unavailable");
+  UNAVAILABLE("unavailable"),
+  GONE("gone");
 
   private static final int REASON_CHARACTERS = 500;
 
