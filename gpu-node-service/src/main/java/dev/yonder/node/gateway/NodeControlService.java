@@ -90,9 +90,7 @@ public final class NodeControlService extends NodeControlGrpc.NodeControlImplBas
     answerFor(
         request.getNode(),
         response,
-        () ->
-            CompletableFuture.completedFuture(
-                clients.offerHandover(request.getClient(), request.getTicketHash())));
+        () -> CompletableFuture.completedFuture("its worker cannot hand over its state"));
   }
 
   @Override
