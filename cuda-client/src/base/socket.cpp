@@ -76,7 +76,7 @@ Socket Socket::connect(const Endpoint& endpoint, Clock::time_point deadline) {
       return socket;
     }
   }
-  throw ConnectionError(errorText(error));
+  throw ConnectionError(errorText(error), error == ECONNREFUSED);
 }
 
 size_t Socket::readSome(void* buffer, size_t capacity) {

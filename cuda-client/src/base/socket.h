@@ -11,7 +11,11 @@ namespace yonder {
 
 // A connection failed, or could not be made. The text is for the user.
 struct ConnectionError : std::runtime_error {
-  using std::runtime_error::runtime_error;
+  explicit ConnectionError(const std::string& text, bool refused = false)
+      : std::runtime_error(text), refused(refused) {}
+
+  // The machine answered that nothing listens there.
+  bool refused;
 };
 
 struct Endpoint {

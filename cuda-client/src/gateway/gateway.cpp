@@ -18,6 +18,7 @@ constexpr int kNewestProtocol = 1;
 constexpr auto kGatewayTimeout = 4500ms;
 constexpr auto kDirectTimeout = 1500ms;
 constexpr auto kWorkerTimeout = 60s;
+constexpr auto kReattachTimeout = 3s;
 
 // The gateway judges these, so that policy stays out of the client.
 constexpr std::pair<const char*, const char*> kOptions[] = {
@@ -29,6 +30,7 @@ constexpr std::pair<const char*, const char*> kOptions[] = {
     {"YONDER_TRANSPORT", "transport"},
     {"YONDER_NO_JOURNAL", "no-journal"},
     {"YONDER_STANDBY", "standby"},
+    {"YONDER_NO_SUSPEND", "no-suspend"},
     {"YONDER_STRICT_REPLAY", "strict-replay"}};
 
 Message request(const char* type) {
@@ -68,8 +70,33 @@ bool parseBusId(std::string_view text, std::array<unsigned, 3>& parts) {
   return false;
 }
 
-Message openLane(Socket& socket, Message attach, int lane) {
-  return attach.with("lane", lane).exchange(socket, "attached", Clock::now() + kWorkerTimeout);
+Lanes openLanes(Socket calls, const Endpoint& route, bool relayed, Message attach,
+                Clock::duration timeout) {
+  attach.with("lane", 0).exchange(calls, "attached", Clock::now() + timeout);
+  Lanes lanes{std::move(calls), Socket::connect(route, Clock::now() + kGatewayTimeout), relayed};
+  Message attached =
+      attach.with("lane", 1).exchange(lanes.side, "attached", Clock::now() + timeout);
+  if (attached.has("journal.calls")) {
+    lanes.journaledCalls = attached.number("journal.calls");
+    lanes.journaledSide = attached.number("journal.side");
+  }
+  return lanes;
+}
+
+Lanes reattachBy(const Placement& placement, bool relayed, const Message& attach) {
+  const Endpoint& route = relayed ? placement.gateway : placement.node;
+  std::string failed = "cannot reach its worker again at " + route.text() + ": ";
+  try {
+    Lanes lanes = openLanes(Socket::connect(route, Clock::now() + kDirectTimeout), route, relayed,
+                            attach, kReattachTimeout);
+    lanes.sameWorker = true;
+    return lanes;
+  } catch (const Refusal& refusal) {
+    throw Refusal(failed + refusal.what(), refusal.mayPass);
+  } catch (const ConnectionError& error) {
+    // A gateway may be restarting, but a worker does not outlive its node.
+    throw Refusal(failed + error.what(), relayed || !error.refused);
+  }
 }
 
 void takeWorker(Placement& placement, const Message& placed) {
@@ -185,22 +212,36 @@ Lanes attach(const Placement& placement) {
   std::optional<Socket> direct = isOn("YONDER_RELAY") ? std::nullopt : tryDirect(placement.node);
   bool relayed = !direct.has_value();
   const Endpoint& route = relayed ? placement.gateway : placement.node;
-  auto connect = [&] { return Socket::connect(route, Clock::now() + kGatewayTimeout); };
   try {
-    Socket calls = direct.has_value() ? std::move(*direct) : connect();
-    openLane(calls, placement.attach, 0);
-    Lanes lanes{std::move(calls), connect(), relayed};
-    Message attached = openLane(lanes.side, placement.attach, 1);
-    if (attached.has("journal.calls")) {
-      lanes.journaledCalls = attached.number("journal.calls");
-      lanes.journaledSide = attached.number("journal.side");
-    }
-    return lanes;
+    return openLanes(
+        relayed ? Socket::connect(route, Clock::now() + kGatewayTimeout) : std::move(*direct),
+        route, relayed, placement.attach, kWorkerTimeout);
   } catch (const std::runtime_error& error) {
     throw Refusal(
         "cannot attach to node " + placement.nodeId + " at " + route.text() + ": " + error.what(),
         true);
   }
+}
+
+Lanes reattach(const Placement& placement, bool relayed, uint64_t calls, uint64_t side) {
+  Message attach = placement.attach;
+  attach.with("reattach", 1).with("received.calls", calls).with("received.side", side);
+  try {
+    return reattachBy(placement, relayed, attach);
+  } catch (const Refusal& refusal) {
+    // The gateway may have a way to the node, or know that it is gone.
+    if (relayed || placement.journaled || !refusal.mayPass) throw;
+    return reattachBy(placement, true, attach);
+  }
+}
+
+Socket announce(const Placement& placement) {
+  Message presence = request("presence");
+  presence.with("client", placement.client).with("epoch", placement.attach.text("epoch"));
+  Clock::time_point deadline = Clock::now() + kDirectTimeout;
+  Socket socket = Socket::connect(placement.gateway, deadline);
+  presence.exchange(socket, "present", deadline);
+  return socket;
 }
 
 }  // namespace yonder

@@ -48,9 +48,10 @@ struct Lanes {
   Socket calls;
   Socket side;
   bool relayed;
-  // How much of each lane the journal has.
+  // How much of each lane the worker or its journal has.
   uint64_t journaledCalls = 0;
   uint64_t journaledSide = 0;
+  bool sameWorker = false;
 };
 
 // These throw Refusal, with a line for the user.
@@ -66,5 +67,11 @@ std::optional<DeviceIdentity> inspect();
 
 // Connects to the placement's worker: directly where that can be done, else through the gateway.
 Lanes attach(const Placement& placement);
+
+// Connects again to the worker that the client had, saying how much of each lane came from it.
+Lanes reattach(const Placement& placement, bool relayed, uint64_t calls, uint64_t side);
+
+// Opens the connection by which a client with no worker stays resumable.
+Socket announce(const Placement& placement);
 
 }  // namespace yonder

@@ -11,7 +11,6 @@
 
 #include "base/messages.h"
 #include "frames.h"
-#include "link/recovery.h"
 
 namespace yonder {
 namespace {
@@ -128,12 +127,21 @@ bool Link::readNotice() {
       return true;
     case Notice::kOutput: {
       std::string text = notices_.readBody(*header);
-      outputBytes_ += text.size();
-      std::fwrite(text.data(), 1, text.size(), stdout);
+      std::fwrite(text.data(), 1, text.size(), header->subject == 0 ? stdout : stderr);
+      if (journaled_) sideLane_.observed(*header, Bytes::ofAll(text));
       return true;
     }
     case Notice::kWarning:
       say(notices_.readBody(*header));
+      return true;
+    case Notice::kProgress:
+      sideLane_.observed(*header, {});
+      listener_->onConnected();
+      return true;
+    case Notice::kCallback:
+      // This goes before its answer.
+      if (journaled_) sideLane_.observed(*header, {});
+      listener_->onNotice(*header, notices_);
       return true;
     case Notice::kRestored:
       restored_ = true;
@@ -210,7 +218,7 @@ void Link::lose(const std::string& reason) {
 
 void Link::interrupt(uint64_t connection, const std::string& reason) {
   // After a fault there is nothing to carry on with.
-  if (!journaled_ || stickyError() != CUDA_SUCCESS) return lose(reason);
+  if (stickyError() != CUDA_SUCCESS) return lose(reason);
   std::lock_guard lock(stateMutex_);
   if (state_ != State::kConnected || connection != connection_) return;
   state_ = State::kInterrupted;
@@ -225,36 +233,70 @@ bool Link::awaitConnection() {
   return state_ == State::kConnected;
 }
 
+void Link::readLastWords() {
+  try {
+    readAcknowledgements();
+  } catch (const ConnectionError&) {
+    // That is the lane's end, or the worker's leaving.
+  }
+}
+
+void Link::awaitCall(uint64_t position) {
+  // Polling keeps this off the path of every call, and a restore takes far longer.
+  constexpr std::chrono::milliseconds kPoll{100};
+  while (ring_.published() <= position) {
+    presence_.keep(placement_);
+    std::this_thread::sleep_for(kPoll);
+  }
+}
+
+void Link::resume(Lanes lanes) {
+  if (lanes.journaledCalls < ring_.acknowledged() ||
+      lanes.journaledSide < sideLane_.acknowledged()) {
+    throw Refusal("the lease was unprotected, since its journal had fallen behind");
+  }
+  if (lanes.journaledCalls > ring_.published() || lanes.journaledSide > sideLane_.head()) {
+    throw ProtocolError("it has more than was sent");
+  }
+  if (!lanes.sameWorker) {
+    ring_.acknowledge(lanes.journaledCalls);
+    sideLane_.acknowledge(lanes.journaledSide);
+  }
+  notices_.restart(lanes.sameWorker ? notices_.taken() : 0);
+  sideNotices_.restart(lanes.sameWorker ? sideNotices_.taken() : 0);
+  epoll_ctl(poller_, EPOLL_CTL_DEL, calls_.descriptor(), nullptr);
+  epoll_ctl(poller_, EPOLL_CTL_DEL, side_.descriptor(), nullptr);
+  ring_.resume(std::move(lanes.calls), lanes.journaledCalls);
+  sideLane_.resume(std::move(lanes.side), lanes.journaledSide);
+  watch(poller_, EPOLL_CTL_ADD, calls_, EPOLLIN);
+  watch(poller_, EPOLL_CTL_ADD, side_, EPOLLIN);
+  relayed_ = lanes.relayed;
+}
+
 void Link::recover() {
   // A stream that kills every worker that replays it must not be replayed for ever.
   constexpr int kMostFruitlessRecoveries = 8;
   std::lock_guard reading(readMutex_);
-  fruitlessRecoveries_ = restored_.exchange(false) ? 0 : fruitlessRecoveries_ + 1;
-  if (fruitlessRecoveries_ == kMostFruitlessRecoveries) {
-    return lose(interruption_ + ", and so did each worker that tried to take over");
-  }
-  listener_->onWorkerLost();
-  placement_.attach.with("resume.calls", ring_.published())
-      .with("resume.side", sideLane_.head())
-      .with("resume.output", outputBytes_);
+  readLastWords();
+  if (auto position = std::exchange(suspendedAt_, std::nullopt)) awaitCall(*position);
+  Loss loss{std::exchange(loss_, Loss::Kind::kCut), relayed_, notices_.taken(),
+            sideNotices_.taken()};
   try {
-    Lanes lanes = findNewWorker(placement_);
-    if (lanes.journaledCalls < ring_.acknowledged() ||
-        lanes.journaledSide < sideLane_.acknowledged()) {
-      throw Refusal("the lease was unprotected, since its journal had fallen behind");
+    Lanes lanes = findWorker(placement_, loss, presence_, [this] {
+      listener_->onWorkerLost();
+      placement_.attach.with("resume.calls", ring_.published())
+          .with("resume.side", sideLane_.head());
+    });
+    presence_.end();
+    if (!lanes.sameWorker) {
+      fruitlessRecoveries_ = restored_.exchange(false) ? 0 : fruitlessRecoveries_ + 1;
+      if (fruitlessRecoveries_ == kMostFruitlessRecoveries) {
+        return lose(interruption_ + ", and so did each worker that tried to take over");
+      }
     }
-    ring_.acknowledge(lanes.journaledCalls);
-    sideLane_.acknowledge(lanes.journaledSide);
-    notices_.discard();
-    sideNotices_.discard();
-    epoll_ctl(poller_, EPOLL_CTL_DEL, calls_.descriptor(), nullptr);
-    epoll_ctl(poller_, EPOLL_CTL_DEL, side_.descriptor(), nullptr);
-    ring_.resume(std::move(lanes.calls));
-    sideLane_.resume(std::move(lanes.side));
-    watch(poller_, EPOLL_CTL_ADD, calls_, EPOLLIN);
-    watch(poller_, EPOLL_CTL_ADD, side_, EPOLLIN);
-    relayed_ = lanes.relayed;
+    resume(std::move(lanes));
   } catch (const std::runtime_error& error) {
+    presence_.end();
     return lose(interruption_ + ", and cannot carry on: " + error.what());
   }
   std::lock_guard lock(stateMutex_);
@@ -285,6 +327,7 @@ void Link::receive() {
       }
     }
   }
+  loss_ = Loss::Kind::kSilence;
   throw ConnectionError("it was silent for " + std::to_string(kSilenceLimit.count()) + " s");
 }
 
@@ -300,6 +343,11 @@ void Link::readUnlessLed() {
 void Link::readAcknowledgements() {
   while (std::optional<NoticeHeader> header = sideNotices_.next()) {
     if (header->notice == Notice::kFatal) throw ProtocolError(sideNotices_.readBody(*header));
+    if (header->notice == Notice::kLeaving) {
+      loss_ = Loss::Kind::kLeaving;
+      if (header->value != 0) suspendedAt_ = header->subject;
+      throw ConnectionError(header->value != 0 ? "the lease was suspended" : "it was moved");
+    }
     if (header->notice != Notice::kAcknowledgement || header->length != 0) {
       throw ProtocolError("it sent an unknown notice on the second lane");
     }
@@ -311,6 +359,7 @@ void Link::readAcknowledgements() {
 void Link::closeInChild() {
   calls_.close();
   side_.close();
+  presence_.end();
   close(std::exchange(poller_, -1));
 }
 

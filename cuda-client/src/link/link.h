@@ -7,13 +7,15 @@
 
 #include "gateway/gateway.h"
 #include "link/notice_reader.h"
+#include "link/recovery.h"
 #include "link/send_ring.h"
 #include "link/side_lane.h"
 #include "link/wire.h"
 
 namespace yonder {
 
-// The numbered stream to a worker, and what comes back. With a journal it outlives the worker:
+// The numbered stream to a worker, and what comes back. It outlives its connections. With a
+// journal it outlives the worker:
 // another replays the journal, and is sent the rest.
 //
 // Frames are made under the caller's lock, which gives all threads one order. A thread that waits
@@ -28,7 +30,7 @@ class Link {
     virtual std::string onNotice(const NoticeHeader& header, NoticeReader& reader) = 0;
     // The worker is gone. Once this returns, none of its requests may be answered.
     virtual void onWorkerLost() = 0;
-    // The second lane has frames to send again.
+    // The second lane has frames that should be sent now.
     virtual void onConnected() = 0;
   };
 
@@ -84,6 +86,7 @@ class Link {
   uint64_t acknowledged() const { return ring_.acknowledged(); }
   uint64_t bytesSent() const { return ring_.sent() + sideLane_.sent(); }
   uint64_t bytesReceived() const { return notices_.received() + sideNotices_.received(); }
+  bool isConnected() const { return state_ == State::kConnected; }
   bool isRelayed() const { return relayed_; }
 
   // In the child of a fork, whose copies of the sockets would keep the worker alive.
@@ -104,6 +107,9 @@ class Link {
   void readAcknowledgements();
   void interrupt(uint64_t connection, const std::string& reason);
   void recover();
+  void readLastWords();
+  void awaitCall(uint64_t position);
+  void resume(Lanes lanes);
   bool awaitConnection();
 
   template <class Work>
@@ -112,6 +118,10 @@ class Link {
   // The receiver thread's, once it has started.
   Placement placement_;
   int fruitlessRecoveries_ = 0;
+  Loss::Kind loss_ = Loss::Kind::kCut;
+  // The length of the first lane when the lease was suspended, if it was.
+  std::optional<uint64_t> suspendedAt_;
+  Presence presence_;
 
   const bool journaled_;
   std::atomic<bool> relayed_;
@@ -127,7 +137,7 @@ class Link {
   std::mutex readMutex_;
   NoticeReader notices_;
   NoticeReader sideNotices_;
-  uint64_t outputBytes_ = 0;
+
   std::atomic<bool> restored_{true};
 
   std::mutex stateMutex_;

@@ -17,6 +17,9 @@ std::optional<NoticeHeader> NoticeReader::next() {
     throw ProtocolError("it sent a notice of " + std::to_string(header.length) + " bytes");
   }
   received_ += sizeof header + header.length;
+  noticeEnd_ = taken_ + sizeof header + header.length;
+  bodyLeft_ = header.length;
+  if (bodyLeft_ == 0) taken_ = noticeEnd_;
   return header;
 }
 
@@ -29,6 +32,8 @@ void NoticeReader::readBody(void* target, size_t size) {
     step = std::min<size_t>(size - got, 256 << 10);
     socket_.readAll(static_cast<char*>(target) + got, step, Clock::now() + kSilenceLimit);
   }
+  bodyLeft_ -= size;
+  if (bodyLeft_ == 0) taken_ = noticeEnd_;
 }
 
 std::string NoticeReader::readBody(const NoticeHeader& header) {

@@ -26,7 +26,13 @@ class NoticeReader {
   void readBody(void* target, size_t size);
   std::string readBody(const NoticeHeader& header);
 
-  void discard() { start_ = end_ = 0; }
+  // Starts on another connection, where the given number of the worker's bytes came before.
+  void restart(uint64_t position) {
+    start_ = end_ = 0;
+    taken_ = position;
+  }
+  // The bytes of this worker's notices that have been read whole.
+  uint64_t taken() const { return taken_; }
   bool hasBuffered() const { return end_ - start_ >= sizeof(NoticeHeader); }
   uint64_t received() const { return received_; }
 
@@ -35,6 +41,9 @@ class NoticeReader {
   std::vector<char> buffer_;
   size_t start_ = 0;
   size_t end_ = 0;
+  uint64_t taken_ = 0;
+  uint64_t noticeEnd_ = 0;
+  size_t bodyLeft_ = 0;
   std::atomic<uint64_t> received_{0};
 };
 

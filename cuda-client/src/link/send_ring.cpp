@@ -47,11 +47,11 @@ void SendRing::flush() {
   }
 }
 
-void SendRing::resume(Socket socket) {
+void SendRing::resume(Socket socket, uint64_t position) {
   // The old connection is shut down, so whoever is sending is about to fail.
   while (sending_.exchange(true)) std::this_thread::yield();
   socket_.replaceWith(std::move(socket));
-  sent_ = acknowledged_.load();
+  sent_ = position;
   sending_ = false;
 }
 

@@ -49,8 +49,8 @@ class SendRing {
   void flush();
   void acknowledge(uint64_t position);
 
-  // Goes on over another connection, with the first frame that is not acknowledged.
-  void resume(Socket socket);
+  // Goes on over another connection, from a position that is not below the acknowledged one.
+  void resume(Socket socket, uint64_t position);
   void wakeSender();
 
   // The connection is gone, so nothing waits for room any more.

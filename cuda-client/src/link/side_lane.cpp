@@ -90,10 +90,10 @@ void SideLane::acknowledge(uint64_t position) {
   }
 }
 
-void SideLane::resume(Socket socket) {
+void SideLane::resume(Socket socket, uint64_t position) {
   std::scoped_lock lock(sendMutex_, mutex_);
   socket_.replaceWith(std::move(socket));
-  sent_ = acknowledged_;
+  sent_ = position;
 }
 
 }  // namespace yonder

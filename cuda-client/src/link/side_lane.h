@@ -34,8 +34,8 @@ class SideLane {
   uint64_t sent() const { return sent_; }
   void acknowledge(uint64_t position);
 
-  // Goes on over another connection, with the first frame that is not acknowledged.
-  void resume(Socket socket);
+  // Goes on over another connection, from a position that is not below the acknowledged one.
+  void resume(Socket socket, uint64_t position);
 
  private:
   template <uint16_t kNumber, class... Fields>

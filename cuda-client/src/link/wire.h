@@ -39,7 +39,9 @@ enum class Notice : uint32_t {
   kFatal,
   kAcknowledgement,
   kWarning,
-  kRestored
+  kRestored,
+  kProgress,
+  kLeaving
 };
 
 struct NoticeHeader {

@@ -110,7 +110,7 @@ void Callbacks::serveSideLane() {
   while (link_.stickyError() != CUDA_ERROR_DEVICE_UNAVAILABLE) {
     if (!sideLaneDue_.wait_for(lock, kHeartbeat,
                                [&] { return flushWanted_ || !fetches_.empty(); })) {
-      link_.sideLane().heartbeat();
+      if (link_.isConnected()) link_.sideLane().heartbeat();
     }
     flushWanted_ = false;
     if (!fetches_.empty()) {

@@ -5,6 +5,7 @@ import dev.yonder.protocol.handshake.Message;
 import dev.yonder.simulator.Simulator;
 import dev.yonder.worker.driver.Gpu;
 import dev.yonder.worker.driver.Libc;
+import dev.yonder.worker.driver.StandardStreams;
 import dev.yonder.worker.execute.StreamExecutor;
 import java.io.IOException;
 import java.lang.foreign.Arena;
@@ -47,9 +48,9 @@ public final class WorkerMain {
       node.end(1, reason);
       return;
     }
-    Attachment attachment = new Attachment(gpu, Libc.captureStandardOutput(), node);
+    Attachment attachment = new Attachment(gpu, StandardStreams.capture(), node);
     node.report(Message.of("ready"));
-    StreamExecutor executor = attachment.accept(node.connections());
+    StreamExecutor executor = attachment.accept();
     if (executor != null) {
       node.sendCommandsTo(executor);
       executor.run();

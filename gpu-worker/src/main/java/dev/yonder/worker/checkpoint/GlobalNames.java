@@ -32,6 +32,7 @@ public final class GlobalNames {
   private static final long FLAG_ZSTD = 0x8000;
   private static final int SYMBOL_TABLE = 2;
   private static final int SYMBOL_BYTES = 24;
+  private static final long TAKEN_ADDRESSES = -2L << 32;
   private static final Pattern SECTION = Pattern.compile("\\.nv\\.(global(\\.init)?|constant3)");
   private static final Pattern DECLARATION =
       Pattern.compile(
@@ -52,11 +53,31 @@ public final class GlobalNames {
     }
   }
 
+  private final Set<String> names = new TreeSet<>();
+  private boolean takesFunctionAddresses;
+
   private GlobalNames() {}
 
+  /** Whether a checkpoint leaves the global's bytes alone. */
+  public static boolean isFixed(String name) {
+    return FIXED.matcher(name).matches();
+  }
+
+  public Set<String> names() {
+    return names;
+  }
+
+  /**
+   * Whether pointers to its functions are addresses. That is so in code that was linked; elsewhere
+   * they are small numbers, the same in every load.
+   */
+  public boolean takesFunctionAddresses() {
+    return takesFunctionAddresses;
+  }
+
   /** For a device of this major compute capability. */
-  public static Set<String> in(MemorySegment image, int major) {
-    Set<String> names = new TreeSet<>();
+  public static GlobalNames in(MemorySegment image, int major) {
+    GlobalNames found = new GlobalNames();
     if (magic(image) == FAT_BINARY_MAGIC) {
       List<Member> members = members(image);
       List<Member> code =
@@ -66,15 +87,14 @@ public final class GlobalNames {
       for (Member member : code.isEmpty() ? members : code) {
         if (!code.isEmpty() || (member.kind() == KIND_PTX && member.major() <= major)) {
           try (Arena arena = Arena.ofConfined()) {
-            addNames(expand(member, arena), names);
+            found.addNames(expand(member, arena));
           }
         }
       }
     } else {
-      addNames(image, names);
+      found.addNames(image);
     }
-    names.removeIf(FIXED.asMatchPredicate());
-    return names;
+    return found;
   }
 
   private static int magic(MemorySegment image) {
@@ -108,9 +128,9 @@ public final class GlobalNames {
     return expanded;
   }
 
-  private static void addNames(MemorySegment code, Set<String> names) {
+  private void addNames(MemorySegment code) {
     if (magic(code) == ELF_MAGIC) {
-      addElfNames(code, names);
+      addElfNames(code);
       return;
     }
     Matcher declaration = DECLARATION.matcher(new String(code.toArray(JAVA_BYTE), ISO_8859_1));
@@ -119,11 +139,15 @@ public final class GlobalNames {
     }
   }
 
-  private static void addElfNames(MemorySegment file, Set<String> names) {
+  private void addElfNames(MemorySegment file) {
     int count = unsigned(file, 60);
     MemorySegment sectionNames = contents(file, section(file, unsigned(file, 62)));
     for (int index = 0; index < count; index++) {
       MemorySegment section = section(file, index);
+      if (sectionNames.getString(section.get(JAVA_INT_UNALIGNED, 0)).equals(".nv.callgraph")) {
+        takesFunctionAddresses =
+            takesFunctionAddresses || listsTakenAddresses(contents(file, section));
+      }
       if (section.get(JAVA_INT_UNALIGNED, 4) != SYMBOL_TABLE) {
         continue;
       }
@@ -140,6 +164,16 @@ public final class GlobalNames {
         }
       }
     }
+  }
+
+  /** A call graph is lists of pairs. Each begins with 0 and its own negative number. */
+  private static boolean listsTakenAddresses(MemorySegment graph) {
+    for (long pair = 0; pair + 2 * Long.BYTES <= graph.byteSize(); pair += Long.BYTES) {
+      if (graph.get(JAVA_LONG_UNALIGNED, pair) == TAKEN_ADDRESSES) {
+        return graph.get(JAVA_INT_UNALIGNED, pair + Long.BYTES) != 0;
+      }
+    }
+    return false;
   }
 
   private static MemorySegment section(MemorySegment file, int index) {

@@ -21,6 +21,10 @@ final class Acknowledger {
     notices.send(Notice.ACKNOWLEDGEMENT, side, calls);
   }
 
+  void leave(boolean suspending, long position) {
+    notices.send(Notice.LEAVING, position, suspending ? 1 : 0);
+  }
+
   /** The client may see this lane end first, so it too carries the reason. */
   void endWith(String reason) {
     notices.sendText(Notice.FATAL, reason);

@@ -101,6 +101,7 @@ final class Callbacks implements Dispatcher.CallbacksCalls {
   private void ask(Notice notice, long value) {
     Semaphore answered = new Semaphore(0);
     try {
+      recollection.arrive(value);
       transfers.finishEnded();
       if (recollection.answer(value)) {
         return;

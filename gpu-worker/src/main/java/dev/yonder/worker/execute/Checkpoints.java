@@ -1,26 +1,17 @@
 package dev.yonder.worker.execute;
 
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.yonder.protocol.handshake.Message;
 import dev.yonder.protocol.journal.JournalException;
-import dev.yonder.protocol.transport.Native;
 import dev.yonder.worker.checkpoint.Chunks;
-import dev.yonder.worker.checkpoint.GlobalNames;
-import dev.yonder.worker.checkpoint.Step;
+import dev.yonder.worker.checkpoint.Step.Contents;
 import dev.yonder.worker.driver.CudaException;
-import dev.yonder.worker.driver.Gpu;
-import dev.yonder.worker.journal.Manifest;
+import dev.yonder.worker.journal.Cursor;
 import dev.yonder.worker.journal.Recorder;
-import java.lang.foreign.Arena;
-import java.lang.ref.Reference;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
-import java.util.Objects;
-import java.util.Set;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -29,182 +20,104 @@ import java.util.function.Consumer;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Decides when to take a checkpoint, finds a clean cut for it, and stores it behind the program's
- * back. {@link #tend} and {@link #restore} are for the executing thread; the rest is thread-safe.
- */
-final class Checkpoints {
+/** Decides when to take a checkpoint, and stores it behind the program's back. Thread-safe. */
+final class Checkpoints implements Cuts.Use {
   static final Message PROTECTED = Message.of("protection").with("protected", 1).with("reason", "");
 
   /** A journal smaller than this is not worth trimming, however small the state. */
   private static final long SMALL_JOURNAL_BYTES = 1L << 30;
 
-  /** How long to look for a point with no open capture. */
-  private static final long SEARCH_NS = SECONDS.toNanos(20);
-
   private static final long FIRST_BACK_OFF_NS = SECONDS.toNanos(2);
   private static final long LONGEST_BACK_OFF_NS = SECONDS.toNanos(120);
-  private static final int COMPUTE_CAPABILITY_MAJOR = 75;
+
+  /** Time for a standby to read the records that a commit drops. */
+  private static final long STANDBY_WAIT_NS = SECONDS.toNanos(2);
+
+  /**
+   * A wish for a checkpoint that is cut after now.
+   *
+   * @param number the node's number for it, or 0 if the node need not hear of it by one
+   * @param afterwards gets the cut, or null if the checkpoint failed
+   */
+  record Request(long number, Consumer<@Nullable Cursor> afterwards) {}
+
+  /** What a checkpoint is made from and with. */
+  record Means(Machine machine, Cuts cuts, Recorder recorder, SideLane sideLane, Chunks chunks) {}
 
   private final Machine machine;
+  private final Cuts cuts;
   private final Recorder recorder;
   private final SideLane sideLane;
-  private final Idling idling;
+  private final Chunks chunks;
   private final Consumer<Message> report;
   private final LongSupplier nanoClock;
+  private final LongSupplier busyClock;
   private final long replayLimitNs;
-  private final Chunks chunks;
-  private final CheckpointStore store;
-  private final long scratch;
   private final ExecutorService background =
       Executors.newSingleThreadExecutor(Thread.ofPlatform().daemon().name("checkpoint").factory());
+  private volatile boolean followed;
 
-  /** A checkpoint is wanted, and nothing is being done in the background. */
-  private volatile boolean due;
-
-  private volatile long position;
-  private final List<Runnable> requests = new ArrayList<>();
+  private final List<Request> requests = new ArrayList<>();
   private boolean inProgress;
-  private long wantedSinceNs;
   private long notBeforeNs;
   private long backOffNs = FIRST_BACK_OFF_NS;
   private long cutBusyNs;
   private long cutPosition;
   private long stateBytes;
 
+  /**
+   * @param busyClock runs while the worker has work, which a replay would have again
+   */
   Checkpoints(
-      Arena arena,
-      Machine machine,
-      Protection protection,
-      Recorder recorder,
-      SideLane sideLane,
-      Idling idling,
+      Means means,
+      long replayLimitNs,
       Consumer<Message> report,
-      LongSupplier nanoClock) {
-    this.machine = machine;
-    this.recorder = recorder;
-    this.sideLane = sideLane;
-    this.idling = idling;
+      LongSupplier nanoClock,
+      LongSupplier busyClock) {
+    machine = means.machine;
+    cuts = means.cuts;
+    recorder = means.recorder;
+    sideLane = means.sideLane;
+    chunks = means.chunks;
+    this.replayLimitNs = replayLimitNs;
     this.report = report;
     this.nanoClock = nanoClock;
-    replayLimitNs = protection.replayLimit().toNanos();
-    chunks = new Chunks(arena, machine.gpu, protection.history().journal());
-    store = new CheckpointStore(protection.history().journal(), chunks);
-    scratch = Native.allocate(arena, Long.BYTES);
-    cutPosition = protection.history().start().calls();
-    cutBusyNs = busyNs();
+    this.busyClock = busyClock;
     notBeforeNs = nanoClock.getAsLong();
   }
 
-  long restore(Manifest manifest) {
-    long bytes = store.restore(manifest, machine);
-    synchronized (this) {
-      stateBytes = bytes;
-      cutBusyNs = busyNs();
-    }
-    return bytes;
+  /** Says where the journal's checkpoint was cut, by the stream and by the busy clock. */
+  synchronized void noteLast(long position, long busyNs, long bytes) {
+    cutPosition = position;
+    cutBusyNs = busyNs;
+    stateBytes = bytes;
   }
 
-  /** A replay takes about as long as the worker was busy. */
-  synchronized void consider() {
+  void noteStandby() {
+    followed = true;
+  }
+
+  synchronized void consider(long position) {
     long journalBytes = position - cutPosition;
     if (nanoClock.getAsLong() - notBeforeNs >= 0
         && (!recorder.isProtected()
-            || (journalBytes > 0 && busyNs() - cutBusyNs > replayLimitNs)
+            || (journalBytes > 0 && busyClock.getAsLong() - cutBusyNs > replayLimitNs)
             || journalBytes > Math.max(stateBytes, SMALL_JOURNAL_BYTES))) {
       want();
     }
   }
 
-  /** The action follows a checkpoint that is cut after now, whether or not that succeeds. */
-  synchronized void request(Runnable afterwards) {
-    requests.add(afterwards);
+  synchronized void request(Request request) {
+    requests.add(request);
     want();
   }
 
-  /** Between frames. Takes one step towards a checkpoint that is due, and says whether it did. */
-  boolean tend(long streamPosition) {
-    position = streamPosition;
-    if (!due) {
-      return false;
-    }
-    if (machine.ledger.isCapturing() || machine.code.isStaging()) {
-      if (hasSearchedTooLong()) {
-        fail("a stream capture is open", takeRequests());
-      }
-      return false;
-    }
-    for (Map.Entry<Integer, Image> loaded : machine.code.loaded().entrySet()) {
-      if (loaded.getValue().variables == null) {
-        findVariables(loaded.getKey(), loaded.getValue());
-        return true;
-      }
-    }
-    cut();
-    return true;
-  }
-
-  private void want() {
-    if (!inProgress) {
-      inProgress = true;
-      wantedSinceNs = nanoClock.getAsLong();
-      due = true;
-    }
-  }
-
-  private synchronized boolean hasSearchedTooLong() {
-    return nanoClock.getAsLong() - wantedSinceNs > SEARCH_NS;
-  }
-
-  private long busyNs() {
-    return nanoClock.getAsLong() - idling.sleptNs();
-  }
-
-  /** Opening an image may take seconds, so that is done in the background. */
-  private void findVariables(int owner, Image image) {
-    Set<String> names = image.globalNames;
-    if (names != null) {
-      image.variables =
-          names.stream()
-              .map(name -> machine.findVariable(owner, name))
-              .filter(Objects::nonNull)
-              .toList();
-      return;
-    }
-    machine.gpu.driver().cuDeviceGetAttribute(scratch, COMPUTE_CAPABILITY_MAJOR, Gpu.DEVICE);
-    int major = Native.getInt(scratch);
-    List<Image> unopened =
-        machine.code.loaded().values().stream().filter(each -> each.globalNames == null).toList();
-    unopened.forEach(Image::outliveItsModule);
-    due = false;
-    background.execute(
-        () -> {
-          try {
-            for (Image each : unopened) {
-              each.globalNames = GlobalNames.in(each.bytes(), major);
-            }
-            due = true;
-          } catch (RuntimeException e) {
-            fail("the globals of a module cannot be listed: " + e, takeRequests());
-          } finally {
-            Reference.reachabilityFence(unopened);
-          }
-        });
-  }
-
-  private void cut() {
-    due = false;
-    List<Runnable> requested = takeRequests();
-    String obstacle = obstacle();
-    if (obstacle != null) {
-      fail(obstacle, requested);
-      return;
-    }
+  @Override
+  public void take(long notices) {
+    List<Request> requested = takeRequests();
     long startNs = nanoClock.getAsLong();
     Snapshot snapshot = new Snapshot(machine, chunks);
     try {
-      machine.waits.revealAll();
-      machine.notices.flush();
       snapshot.take();
     } catch (CudaException e) {
       snapshot.close();
@@ -212,74 +125,81 @@ final class Checkpoints {
       return;
     }
     Recorder.Cut cut = recorder.cut();
-    long notices = machine.notices.observable();
     long stallNs = nanoClock.getAsLong() - startNs;
-    long busyNs = busyNs();
+    long busyNs = busyClock.getAsLong();
     background.execute(
         () -> {
           try {
-            commit(snapshot, cut, notices);
-            report.accept(
-                Message.of("checkpointed")
-                    .with("bytes", snapshot.size())
-                    .with("stored-bytes", chunks.sentBytes())
-                    .with("stall-us", NANOSECONDS.toMicros(stallNs))
-                    .with("duration-ms", NANOSECONDS.toMillis(nanoClock.getAsLong() - startNs)));
-            succeed(cut, busyNs, snapshot.size(), requested);
+            commit(snapshot, cut, notices, startNs);
           } catch (JournalException | CompletionException e) {
-            fail("it cannot be stored: " + e.getMessage(), requested);
+            Throwable cause = e.getCause() == null ? e : e.getCause();
+            fail("it cannot be stored: " + cause.getMessage(), requested);
+            return;
           }
+          settle(
+              Message.of("checkpointed")
+                  .with("bytes", snapshot.size())
+                  .with("stored-bytes", chunks.sentBytes())
+                  .with("stall-us", NANOSECONDS.toMicros(stallNs))
+                  .with("duration-ms", NANOSECONDS.toMillis(nanoClock.getAsLong() - startNs)),
+              requested);
+          noteLast(cut.cursor().calls(), busyNs, snapshot.size());
+          succeed(cut, requested);
         });
   }
 
-  private @Nullable String obstacle() {
-    if (machine.ledger.hasUnmappedMemory() || !machine.memory.isAllWritable()) {
-      return "some memory from cuMemCreate is not mapped for reading and writing";
-    }
-    return machine.waits.awaitIdle(machine.callbacks::anyUnanswered, nanoClock)
-        ? null
-        : "the device does not become idle: a callback or a kernel is still running";
+  @Override
+  public void fail(String reason) {
+    fail(reason, takeRequests());
   }
 
-  private void commit(Snapshot snapshot, Recorder.Cut cut, long notices) throws JournalException {
+  private void want() {
+    if (!inProgress) {
+      inProgress = true;
+      cuts.request(this);
+    }
+  }
+
+  private void commit(Snapshot snapshot, Recorder.Cut cut, long notices, long cutNs)
+      throws JournalException {
     chunks.begin();
-    List<Step> steps;
+    Contents script;
     try (snapshot) {
       machine.gpu.useOnThisThread();
-      steps = snapshot.store();
+      script = snapshot.store();
     }
-    // A reply from before the cut could not be given again.
-    while (sideLane.observed() < notices) {
-      LockSupport.parkNanos(MILLISECONDS.toNanos(10));
+    sideLane.awaitObserved(notices, Long.MAX_VALUE);
+    long firstIndex = cut.index().join();
+    while (followed && nanoClock.getAsLong() - cutNs < STANDBY_WAIT_NS) {
+      LockSupport.parkNanos(STANDBY_WAIT_NS / 20);
     }
-    store.commit(steps, cut.cursor(), cut.index().join());
+    chunks.commit(script, cut.cursor(), firstIndex);
   }
 
-  private void succeed(Recorder.Cut cut, long busyNs, long bytes, List<Runnable> requested) {
+  private void succeed(Recorder.Cut cut, List<Request> requested) {
     boolean wasProtected = recorder.isProtected();
     boolean isProtected = recorder.committed(cut);
     if (isProtected && !wasProtected) {
       report.accept(PROTECTED);
     }
-    synchronized (this) {
-      cutBusyNs = busyNs;
-      cutPosition = cut.cursor().calls();
-      stateBytes = bytes;
-    }
-    finish(isProtected, requested);
+    finish(isProtected ? cut.cursor() : null, requested);
   }
 
-  private void fail(String reason, List<Runnable> requested) {
-    due = false;
-    report.accept(Message.of("checkpoint-failed").with("reason", reason));
-    finish(false, requested);
+  private void fail(String reason, List<Request> requested) {
+    settle(Message.of("checkpoint-failed").with("reason", reason), requested);
+    finish(null, requested);
   }
 
-  private void finish(boolean helped, List<Runnable> requested) {
-    requested.forEach(Runnable::run);
+  private void settle(Message outcome, List<Request> requested) {
+    long number = requested.stream().mapToLong(Request::number).max().orElse(0);
+    report.accept(number == 0 ? outcome : outcome.with("request", number));
+  }
+
+  private void finish(@Nullable Cursor cut, List<Request> requested) {
+    requested.forEach(request -> request.afterwards.accept(cut));
     synchronized (this) {
-      notBeforeNs = nanoClock.getAsLong() + (helped ? 0 : backOffNs);
-      backOffNs = helped ? FIRST_BACK_OFF_NS : Math.min(2 * backOffNs, LONGEST_BACK_OFF_NS);
+      notBeforeNs = nanoClock.getAsLong() + (cut != null ? 0 : backOffNs);
+      backOffNs = cut != null ? FIRST_BACK_OFF_NS : Math.min(2 * backOffNs, LONGEST_BACK_OFF_NS);
       inProgress = false;
       if (!requests.isEmpty()) {
         want();
@@ -287,8 +207,8 @@ final class Checkpoints {
     }
   }
 
-  private synchronized List<Runnable> takeRequests() {
-    List<Runnable> taken = List.copyOf(requests);
+  private synchronized List<Request> takeRequests() {
+    List<Request> taken = List.copyOf(requests);
     requests.clear();
     return taken;
   }

@@ -21,6 +21,11 @@ final class Deliveries {
     this.digesting = digesting;
   }
 
+  /** False while another worker may yet be found to have made this delivery. */
+  boolean isDue(long sequence) {
+    return recollection.knowsOfDelivery(sequence);
+  }
+
   void send(long sequence, long address, int length) {
     long digest = digesting ? digest(address, length) : 0;
     if (!recollection.wasDelivered(sequence, digest, length)) {

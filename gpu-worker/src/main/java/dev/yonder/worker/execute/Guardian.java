@@ -1,121 +1,76 @@
 package dev.yonder.worker.execute;
 
-import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.yonder.protocol.handshake.Message;
 import dev.yonder.protocol.stream.CallFrame;
 import dev.yonder.protocol.stream.Notice;
-import dev.yonder.protocol.stream.NoticeWriter;
 import dev.yonder.protocol.transport.LaneClosedException;
+import dev.yonder.protocol.transport.Peer;
+import dev.yonder.worker.checkpoint.Chunks;
+import dev.yonder.worker.checkpoint.Copiers;
 import dev.yonder.worker.journal.Cursor;
-import dev.yonder.worker.journal.History;
 import dev.yonder.worker.journal.Recorder;
 import java.lang.foreign.Arena;
-import java.util.concurrent.TimeUnit;
+import java.time.Duration;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps a journaled stream recoverable, brings it back on a new worker, and tells the node and the
- * client how that is going. Methods say which thread they are for.
+ * Keeps a journaled stream recoverable while it is this worker's, and gives it up when the node
+ * asks. Methods are for any thread unless they say otherwise.
  */
 final class Guardian implements Recorder.Listener {
-  private record Watched(Machine machine, SideLane sideLane, Checkpoints checkpoints) {}
+  /** A standby can be no further than the last notice that the client has confirmed. */
+  private static final long PROGRESS_MS = 25;
 
-  private final Arena arena;
-  private final Protection protection;
-  private final NoticeWriter notices;
-  private final Acknowledger acknowledger;
-  private final Supervisor supervisor;
-  private final LongSupplier nanoClock;
+  /** Lets the client read that the worker is leaving, before the connections end. */
+  private static final long LEAVING_NS = MILLISECONDS.toNanos(20);
+
+  /** The parts of a worker that a journaled stream needs. */
+  record Crew(
+      Arena arena,
+      AddressRange range,
+      Machine machine,
+      SideLane sideLane,
+      Acknowledger acknowledger,
+      Copiers copiers,
+      Supervisor supervisor,
+      LongSupplier nanoClock,
+      LongSupplier busyClock) {}
+
+  final Chunks chunks;
+  final Checkpoints checkpoints;
+
+  private final Crew crew;
   private final Recorder recorder;
-  private final AtomicBoolean warned = new AtomicBoolean();
-  private final long startedNs;
-  private volatile @Nullable Watched watched;
+  private final Cuts cuts;
+  private final Handovers handovers;
+  private final Activity activity;
+  private final AtomicBoolean followed = new AtomicBoolean();
 
   /** Why no checkpoint can protect the stream, if none can. */
   private volatile @Nullable String obstacle;
 
-  private boolean caughtUp;
-  private long restoredBytes;
-
-  Guardian(
-      Arena arena,
-      Protection protection,
-      NoticeWriter notices,
-      Acknowledger acknowledger,
-      Supervisor supervisor,
-      LongSupplier nanoClock) {
-    this.arena = arena;
-    this.protection = protection;
-    this.notices = notices;
-    this.acknowledger = acknowledger;
-    this.supervisor = supervisor;
-    this.nanoClock = nanoClock;
-    recorder = new Recorder(arena, protection.history(), this, nanoClock);
-    startedNs = nanoClock.getAsLong();
-  }
-
-  /** Ends the stream so that neither the client nor the gateway tries another worker. */
-  static void endForGood(
-      NoticeWriter notices, Acknowledger acknowledger, Supervisor supervisor, String reason) {
-    try {
-      acknowledger.endWith(reason);
-      notices.sendText(Notice.FATAL, reason);
-    } catch (LaneClosedException _) {
-      // There is no one left to tell.
-    }
-    supervisor.report(Message.of("goodbye"));
-    supervisor.end(1, reason);
-  }
-
-  Machine.Journaling journaling() {
-    return new Machine.Journaling(
-        true,
-        protection.history().start().callFrames(),
-        this::noteDifference,
-        reason -> {
-          obstacle = reason;
-          unprotected(reason);
-        });
-  }
-
-  void watch(Machine machine, SideLane sideLane, Idling idling) {
-    Checkpoints checkpoints =
-        new Checkpoints(
-            arena, machine, protection, recorder, sideLane, idling, this::report, nanoClock);
-    watched = new Watched(machine, sideLane, checkpoints);
-  }
-
-  /** On the executing thread, before the first frame. */
-  void restore() {
-    Watched parts = requireNonNull(watched);
-    History history = protection.history();
-    history.forEachSideFrame(parts.machine.recollection::add);
-    parts.sideLane.recollect(protection.resumeSide(), parts.machine.recollection);
-    history.checkpoint().ifPresent(manifest -> restoredBytes = parts.checkpoints.restore(manifest));
-    parts.machine.output.skipUpTo(protection.resumeOutput());
+  Guardian(Crew crew, Takeover takeover, Duration replayLimit) {
+    this.crew = crew;
+    recorder = new Recorder(crew.arena, takeover.history(), this, crew.nanoClock);
+    chunks = new Chunks(crew.copiers, takeover.history().journal());
+    cuts = new Cuts(crew.machine, crew.nanoClock);
+    Checkpoints.Means means =
+        new Checkpoints.Means(crew.machine, cuts, recorder, crew.sideLane, chunks);
+    checkpoints =
+        new Checkpoints(means, replayLimit.toNanos(), this::report, crew.nanoClock, crew.busyClock);
+    handovers = new Handovers(means, crew.range, this::isProtected, this::handedOver);
+    activity = new Activity(takeover.idleLimit(), this::report, crew.nanoClock);
   }
 
   /** On the executing thread, between frames. Says whether it did anything. */
   boolean tend(long position) {
-    Watched parts = requireNonNull(watched);
-    if (caughtUp) {
-      return parts.checkpoints.tend(position);
-    }
-    if (position >= protection.resumeCalls() && parts.machine.recollection.isRealized()) {
-      caughtUp = true;
-      if (protection.resumed()) {
-        notices.send(Notice.RESTORED, 0, 0);
-        long durationMs = TimeUnit.NANOSECONDS.toMillis(nanoClock.getAsLong() - startedNs);
-        report(Message.of("restored").with("bytes", restoredBytes).with("duration-ms", durationMs));
-      }
-      if (recorder.isProtected()) {
-        report(Checkpoints.PROTECTED);
-      }
-    }
-    return false;
+    activity.note(position, crew.machine.waits.needsPolling());
+    return cuts.tend();
   }
 
   /** On the thread that reads the frame's lane. */
@@ -131,28 +86,55 @@ final class Guardian implements Recorder.Listener {
     return recorder.isRecording();
   }
 
-  void considerCheckpoint() {
+  boolean isProtected() {
+    return obstacle == null && recorder.isProtected();
+  }
+
+  void noteObstacle(String reason) {
+    obstacle = reason;
+    unprotected(reason);
+  }
+
+  /** About once a second, from one thread. */
+  void tick() {
+    activity.tick();
     if (obstacle == null) {
-      requireNonNull(watched).checkpoints.consider();
+      checkpoints.consider(activity.position());
     }
   }
 
-  void command(String type) {
-    Checkpoints checkpoints = requireNonNull(watched).checkpoints;
+  /** The node's {@code checkpoint}, {@code leave} or {@code suspend}. */
+  void command(Message command) {
     String reason = obstacle;
     if (reason != null) {
-      report(Message.of(type + "-failed").with("reason", reason));
-    } else if (type.equals("leave")) {
-      // The journal alone would do, but a checkpoint leaves the next worker little to replay.
-      checkpoints.request(this::leave);
+      report(failure(command, reason));
+    } else if (command.type().equals("checkpoint")) {
+      checkpoints.request(new Checkpoints.Request(number(command), _ -> {}));
+    } else if (command.type().equals("suspend")) {
+      checkpoints.request(new Checkpoints.Request(0, cut -> suspend(command, cut)));
+    } else if (command.find("checkpoint").orElse("1").equals("0")) {
+      leave(command);
     } else {
-      checkpoints.request(() -> {});
+      // The journal alone would do, but a checkpoint leaves the next worker little to replay.
+      checkpoints.request(new Checkpoints.Request(0, _ -> leave(command)));
     }
+  }
+
+  void handOver(Peer peer, Message request) {
+    handovers.accept(peer, request);
+  }
+
+  /** What the node is told when a command cannot be carried out. */
+  static Message failure(Message command, String reason) {
+    Message failure =
+        Message.of(command.type().equals("checkpoint") ? "checkpoint-failed" : "leave-failed")
+            .with("reason", reason);
+    return number(command) == 0 ? failure : failure.with("request", number(command));
   }
 
   @Override
   public void journaled(Cursor cursor) {
-    acknowledger.acknowledge(cursor.calls(), cursor.side());
+    crew.acknowledger.acknowledge(cursor.calls(), cursor.side());
   }
 
   @Override
@@ -162,34 +144,72 @@ final class Guardian implements Recorder.Listener {
 
   @Override
   public void superseded(String reason) {
-    supervisor.end(0, reason);
+    crew.supervisor.end(0, reason);
   }
 
-  private void leave() {
-    if (obstacle == null && recorder.prepareToLeave()) {
-      supervisor.end(0, "leaving, as the node asked");
-    } else {
-      report(Message.of("leave-failed").with("reason", "the lease is unprotected"));
+  private static long number(Message command) {
+    return command.find("request").isPresent() ? command.number("request") : 0;
+  }
+
+  private void suspend(Message command, @Nullable Cursor cut) {
+    if (cut == null) {
+      report(failure(command, "its checkpoint failed"));
+    } else if (!tryToLeave(true, cut.calls())) {
+      report(failure(command, "the lease is unprotected"));
+    }
+  }
+
+  private void leave(Message command) {
+    if (!tryToLeave(false, 0)) {
+      report(failure(command, "the lease is unprotected"));
+    }
+  }
+
+  private boolean tryToLeave(boolean suspending, long position) {
+    if (obstacle != null || !recorder.prepareToLeave()) {
+      return false;
+    }
+    try {
+      crew.acknowledger.leave(suspending, position);
+      LockSupport.parkNanos(LEAVING_NS);
+    } catch (LaneClosedException _) {
+      // The client has said goodbye.
+    }
+    crew.supervisor.end(0, suspending ? "suspended" : "leaving, as the node asked");
+    return true;
+  }
+
+  private void handedOver(boolean move) {
+    if (move && tryToLeave(false, 0)) {
+      return;
+    }
+    if (!followed.getAndSet(true)) {
+      checkpoints.noteStandby();
+      Thread.ofPlatform().daemon().name("progress").start(this::reportProgress);
+    }
+  }
+
+  private void reportProgress() {
+    Machine machine = crew.machine;
+    long stamp = 0;
+    long notices = 0;
+    try {
+      while (true) {
+        Thread.sleep(PROGRESS_MS);
+        if (machine.notices.stamp() != stamp || machine.notices.observable() != notices) {
+          stamp = machine.notices.stamp();
+          notices = machine.notices.observable() + 1;
+          machine.notices.send(Notice.PROGRESS, 0, 0);
+        }
+      }
+    } catch (InterruptedException | LaneClosedException _) {
+      // The stream is over, which its own threads find too.
     }
   }
 
   private void report(Message event) {
     if (obstacle == null || !event.equals(Checkpoints.PROTECTED)) {
-      supervisor.report(event);
-    }
-  }
-
-  private void noteDifference(String detail) {
-    if (warned.getAndSet(true)) {
-      return;
-    }
-    report(Message.of("diverged").with("detail", detail));
-    if (protection.strictReplay()) {
-      endForGood(notices, acknowledger, supervisor, detail + ", and replay is strict");
-    } else {
-      notices.sendText(
-          Notice.WARNING,
-          detail + ": the program is not deterministic, so host and device may now disagree");
+      crew.supervisor.report(event);
     }
   }
 }

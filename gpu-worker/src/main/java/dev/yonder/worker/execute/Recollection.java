@@ -27,7 +27,10 @@ import org.jspecify.annotations.Nullable;
  * <p>Each notice has a stamp: the frame that its worker had reached. A replay goes past that frame
  * only when the same thing has happened again: the wait has ended, or the stream has come to the
  * callback. That was possible before, so it cannot deadlock, and all that the program did on seeing
- * the notice comes later in the stream. Thread-safe.
+ * the notice comes later in the stream.
+ *
+ * <p>While this is open, more may be added. Notices come in the order of their stamps, so the
+ * frames before the last stamp can be executed even then. Thread-safe.
  */
 final class Recollection {
   /** Something that must happen again. */
@@ -39,6 +42,9 @@ final class Recollection {
     private boolean isPatch;
     private Runnable fetched = () -> {};
     private boolean done;
+
+    /** For an answer: that the stream came to its callback. */
+    private @Nullable Observation arrival;
 
     Observation(long stamp, long order, int result, long firstValue) {
       this.stamp = stamp;
@@ -58,6 +64,8 @@ final class Recollection {
 
   private record Change(long order, Runnable apply) {}
 
+  final PrintedLines printed = new PrintedLines();
+
   private final Mirrors mirrors;
   private final long cutSequence;
   private final Consumer<String> onDifference;
@@ -76,13 +84,46 @@ final class Recollection {
   private final Deque<Change> devicePatches = new ArrayDeque<>();
 
   private final Deque<Change> hostPatches = new ArrayDeque<>();
+
+  /** Callbacks that the client was asked to run, and has not answered. */
+  private final Map<Long, Observation> unanswered = new HashMap<>();
+
   private long order;
+  private long horizon;
+
+  private volatile boolean isOpen;
   private volatile boolean realized = true;
 
   Recollection(Mirrors mirrors, long cutSequence, Consumer<String> onDifference) {
     this.mirrors = mirrors;
     this.cutSequence = cutSequence;
     this.onDifference = onDifference;
+  }
+
+  synchronized void open() {
+    isOpen = true;
+    realized = false;
+  }
+
+  /** All that the client saw of earlier workers has been added. */
+  synchronized void close() {
+    isOpen = false;
+    notifyAll();
+  }
+
+  /** All that came before the frame with this number is known. */
+  synchronized long horizon() {
+    return horizon;
+  }
+
+  boolean isOpen() {
+    return isOpen;
+  }
+
+  /** Whether something must happen again before the frame with this number. */
+  synchronized boolean isAwaitedBefore(long sequence) {
+    Observation gate = gates.peek();
+    return gate != null && gate.stamp < sequence;
   }
 
   /** Takes a frame of the second lane that was made before this worker's time. */
@@ -99,6 +140,7 @@ final class Recollection {
       }
       default -> {}
     }
+    notifyAll();
   }
 
   /** Whether everything that the client saw has happened again. */
@@ -131,8 +173,31 @@ final class Recollection {
         return false;
       }
     }
-    realized = gates.isEmpty();
+    realized = gates.isEmpty() && !isOpen;
     return true;
+  }
+
+  /** A host function has begun. Waits until it is known whether the client has answered it. */
+  void arrive(long value) {
+    if (realized) {
+      return;
+    }
+    synchronized (this) {
+      while (!answers.containsKey(value)) {
+        Observation arrival = unanswered.get(value);
+        if (arrival != null) {
+          arrival.done = true;
+        }
+        if (!isOpen) {
+          return;
+        }
+        try {
+          wait();
+        } catch (InterruptedException e) {
+          throw new IllegalStateException("nothing interrupts a worker's threads", e);
+        }
+      }
+    }
   }
 
   /** Plays the client's answer to a host function, if it gave one, and says whether it did. */
@@ -147,6 +212,10 @@ final class Recollection {
       if (answer == null) {
         return false;
       }
+      answers.computeIfPresent(value, (_, rest) -> rest.isEmpty() ? null : rest);
+      if (answer.arrival != null) {
+        answer.arrival.done = true;
+      }
       takeUpTo(answer, devicePatches).forEach(Runnable::run);
       answer.fetched.run();
       writes = Callbacks.isFetch(value) ? List.of() : takeUpTo(answer, hostPatches);
@@ -155,6 +224,10 @@ final class Recollection {
     // These may wait for a patch of the first lane, so that lane must be free to go on.
     writes.forEach(Runnable::run);
     return true;
+  }
+
+  boolean knowsOfDelivery(long sequence) {
+    return !isOpen || digests.containsKey(sequence);
   }
 
   /**
@@ -179,6 +252,7 @@ final class Recollection {
     long subject = frame.nextSlot();
     long value = frame.nextSlot();
     long stamp = frame.nextSlot();
+    horizon = Math.max(horizon, stamp);
     if (stamp <= cutSequence) {
       return;
     }
@@ -188,6 +262,12 @@ final class Recollection {
       int length = frame.nextLength();
       long first = length < Long.BYTES ? 0 : Native.getLong(frame.nextTail(length));
       replies.put(subject, gate(stamp, (int) value, first));
+    } else if (code == Notice.OUTPUT.code()) {
+      int length = frame.nextLength();
+      printed.notePrinted(DeviceOutput.text(frame.nextTail(length), length));
+    } else if (code == Notice.CALLBACK.code()) {
+      // A later worker asks again for one that is not answered.
+      unanswered.computeIfAbsent(value, _ -> gate(stamp, 0, 0));
     } else if (code == Notice.PATCH.code()) {
       Observation patch = gate(stamp, 0, 0);
       patch.isPatch = true;
@@ -200,6 +280,7 @@ final class Recollection {
     frame.nextSlot();
     long value = frame.nextSlot();
     Observation answer = gate(frame.nextSlot(), 0, 0);
+    answer.arrival = unanswered.remove(value);
     if (Callbacks.isFetch(value)) {
       answer.fetched = withTail(frame, (bytes, length) -> mirrors.fetched(value, bytes, length));
     }

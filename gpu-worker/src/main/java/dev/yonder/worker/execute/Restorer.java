@@ -1,20 +1,30 @@
 package dev.yonder.worker.execute;
 
 import static dev.yonder.worker.driver.CudaException.check;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.yonder.protocol.stream.CallFrame;
 import dev.yonder.protocol.transport.Native;
 import dev.yonder.worker.checkpoint.Chunks;
+import dev.yonder.worker.checkpoint.Copiers;
+import dev.yonder.worker.checkpoint.Saved;
+import dev.yonder.worker.checkpoint.Script;
 import dev.yonder.worker.checkpoint.Step;
 import dev.yonder.worker.checkpoint.Step.Contents;
+import dev.yonder.worker.driver.CudaException;
 import dev.yonder.worker.driver.Driver;
 import dev.yonder.worker.driver.Results;
+import dev.yonder.worker.journal.SupersededException;
 import dev.yonder.worker.journal.UnrecoverableException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 
 /** Takes a checkpoint's steps on a new worker. For the executing thread. */
 final class Restorer {
@@ -23,24 +33,61 @@ final class Restorer {
 
   private final Machine machine;
   private final Driver driver;
-  private final Chunks chunks;
+  private final Copiers copiers;
+  private final Saved saved;
   private final List<CompletableFuture<Void>> writes = new ArrayList<>();
   private final Ranges<Moved> globals = new Ranges<>();
+  private final Queue<CompletableFuture<Image>> images = new ArrayDeque<>();
   private long bytes;
+  private long waitedNs;
 
-  Restorer(Machine machine, Chunks chunks) {
+  Restorer(Machine machine, Copiers copiers, Saved saved) {
     this.machine = machine;
     this.driver = machine.gpu.driver();
-    this.chunks = chunks;
+    this.copiers = copiers;
+    this.saved = saved;
   }
 
   /** Returns the bytes of state that were read. */
-  long restore(List<Step> steps) {
-    steps.forEach(this::take);
-    globals.all().forEach(this::write);
-    finishWrites();
-    check(driver.cuStreamSynchronize(0));
-    return bytes;
+  long restore() {
+    try {
+      long startNs = System.nanoTime();
+      List<Step> steps = script();
+      stage(steps);
+      steps.forEach(this::take);
+      globals.all().forEach(this::write);
+      finishWrites();
+      check(driver.cuStreamSynchronize(0));
+      System.err.printf(
+          "restored %d bytes in %d ms, of which %d ms only waited for bytes%n",
+          bytes, NANOSECONDS.toMillis(System.nanoTime() - startNs), NANOSECONDS.toMillis(waitedNs));
+      return bytes;
+    } catch (CompletionException | CudaException e) {
+      Throwable cause = e instanceof CompletionException && e.getCause() != null ? e.getCause() : e;
+      if (cause instanceof SupersededException superseded) {
+        throw superseded;
+      }
+      throw new UnrecoverableException("the checkpoint cannot be restored: " + cause.getMessage());
+    }
+  }
+
+  private List<Step> script() {
+    Contents contents = saved.script();
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment script = arena.allocate(contents.size());
+      copiers.load(saved, Chunks.Side.HOST, script.address(), contents).join();
+      return Script.decode(script.toArray(JAVA_BYTE));
+    }
+  }
+
+  /** Images are read first, so that loading them need not wait behind the memory. */
+  private void stage(List<Step> steps) {
+    for (Step step : steps) {
+      if (step instanceof Step.Stage(Contents contents)) {
+        Image image = new Image(contents.size());
+        images.add(load(Chunks.Side.HOST, image.address, contents).thenApply(_ -> image));
+      }
+    }
   }
 
   private void take(Step step) {
@@ -48,8 +95,10 @@ final class Restorer {
       case Step.Back(long address, long size) -> check(machine.memory.yoBack(address, size));
       case Step.Pin(long address, long size) -> check(machine.mirrors.yoPin(address, size));
       case Step.Stage(Contents contents) -> {
+        Image read = images.remove().join();
         Image image = machine.code.stage(contents.size());
-        load(Chunks.Side.HOST, image.address, contents).join();
+        Native.copy(read.address, image.address, read.size);
+        read.release();
         image.stored = contents;
       }
       case Step.Frame(MemorySegment frame, long value) -> execute(frame, value);
@@ -68,21 +117,22 @@ final class Restorer {
         check(driver.cuEventRecord(machine.handles.real(handle), 0));
         machine.handles.setAge(handle, age);
       }
-      case Step.Counters(long lastPatch, long outputBytes) -> {
+      case Step.Counters(long lastPatch, long _) -> {
         finishWrites();
         machine.mirrors.resumeAfterPatch(lastPatch);
-        machine.output.resumeAt(outputBytes);
       }
     }
   }
 
   private CompletableFuture<Void> load(Chunks.Side side, long address, Contents contents) {
     bytes += contents.size();
-    return chunks.load(side, address, contents);
+    return copiers.load(saved, side, address, contents);
   }
 
   private void finishWrites() {
+    long startNs = System.nanoTime();
     writes.forEach(CompletableFuture::join);
+    waitedNs += System.nanoTime() - startNs;
     writes.clear();
   }
 
@@ -92,20 +142,20 @@ final class Restorer {
       frame.wrap(arena.allocate(stored.byteSize(), Long.BYTES).copyFrom(stored).address());
       int result =
           machine.execute(frame, new Recollection.Observation(0, 0, Results.CUDA_SUCCESS, value));
-      if (result != Results.CUDA_SUCCESS && frame.call() != Dispatcher.Numbers.yoEndCapture) {
+      if (result != Results.CUDA_SUCCESS && !Dispatcher.endsCapture(frame.call())) {
         throw new UnrecoverableException(
             "%s (call %d) gave %s when the checkpoint was restored"
                 .formatted(Dispatcher.name(frame.call()), frame.sequence(), Results.name(result)));
       }
       // Only writable mappings are checkpointed, and a graph that uses one may come next.
-      if (frame.call() == Dispatcher.Numbers.cuMemMap) {
+      if (Dispatcher.maps(frame.call())) {
         machine.memory.makeAllWritable();
       }
     }
   }
 
   private void find(Step.Global global) {
-    Image.Variable now = machine.findVariable(global.owner(), global.name());
+    Image.Variable now = Variables.find(machine, global.owner(), global.name());
     if (now == null || now.size() != global.contents().size()) {
       throw new UnrecoverableException("the new worker's driver has no global " + global.name());
     }
@@ -120,13 +170,13 @@ final class Restorer {
    */
   private void write(Moved global) {
     try (Arena arena = Arena.ofConfined()) {
-      long saved = Native.allocate(arena, global.size);
+      long kept = Native.allocate(arena, global.size);
       long initial = Native.allocate(arena, global.size);
-      load(Chunks.Side.HOST, saved, global.step.contents()).join();
+      load(Chunks.Side.HOST, kept, global.step.contents()).join();
       check(driver.cuMemcpyDtoHAsync_v2(initial, global.now, global.size, 0));
       check(driver.cuStreamSynchronize(0));
       for (long offset = 0; offset + Long.BYTES <= global.size; offset += Long.BYTES) {
-        long word = Native.getLong(saved + offset);
+        long word = Native.getLong(kept + offset);
         Moved target = globals.holding(word, 1);
         if (target != null && target.now != target.address) {
           if (Native.getLong(initial + offset) != target.now + word - target.address) {
@@ -134,10 +184,10 @@ final class Restorer {
                 "the global %s holds the address of %s, and the new worker has that elsewhere"
                     .formatted(global.step.name(), target.step.name()));
           }
-          Native.putLong(saved + offset, Native.getLong(initial + offset));
+          Native.putLong(kept + offset, Native.getLong(initial + offset));
         }
       }
-      check(driver.cuMemcpyHtoDAsync_v2(global.now, saved, global.size, 0));
+      check(driver.cuMemcpyHtoDAsync_v2(global.now, kept, global.size, 0));
       check(driver.cuStreamSynchronize(0));
     }
   }

@@ -10,6 +10,7 @@ import dev.yonder.worker.journal.Cursor;
 import java.lang.foreign.Arena;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import java.util.function.LongSupplier;
 
@@ -31,29 +32,37 @@ final class SideLane {
   private static final long SLEEP_NS = TimeUnit.SECONDS.toNanos(1);
 
   private final Lane lane;
-  private final FrameReader frames;
-  private final Consumer<CallFrame> recorder;
+  private final Arena arena;
+  private final Runnable onGoodbye;
   private final Mirrors mirrors;
   private final Callbacks callbacks;
   private final LongSupplier nanoClock;
   private final AtomicLong observed = new AtomicLong();
+  private FrameReader frames;
+  private Consumer<CallFrame> recorder = _ -> {};
   private volatile long position;
   private volatile boolean saidGoodbye;
 
   SideLane(
       Arena arena,
       Lane lane,
-      Cursor start,
-      Consumer<CallFrame> recorder,
+      Runnable onGoodbye,
       Mirrors mirrors,
       Callbacks callbacks,
       LongSupplier nanoClock) {
     this.lane = lane;
-    this.frames = new FrameReader(arena, lane, start.side(), start.sideFrames());
-    this.recorder = recorder;
+    this.arena = arena;
+    this.frames = new FrameReader(arena, lane);
+    this.onGoodbye = onGoodbye;
     this.mirrors = mirrors;
     this.callbacks = callbacks;
     this.nanoClock = nanoClock;
+  }
+
+  /** For a journaled stream, before anything is read. */
+  void startAt(Cursor start, Consumer<CallFrame> journal) {
+    frames = new FrameReader(arena, lane, start.side(), start.sideFrames());
+    recorder = journal;
     position = start.side();
   }
 
@@ -61,9 +70,15 @@ final class SideLane {
     return position;
   }
 
-  /** How many of this worker's notices the client has said that it took. */
-  long observed() {
-    return observed.get();
+  /** Waits until the client has said that it took this many of this worker's notices. */
+  boolean awaitObserved(long notices, long timeoutNs) {
+    for (long startNs = nanoClock.getAsLong(); observed.get() < notices; ) {
+      if (nanoClock.getAsLong() - startNs > timeoutNs) {
+        return false;
+      }
+      LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(2));
+    }
+    return true;
   }
 
   boolean saidGoodbye() {
@@ -86,7 +101,10 @@ final class SideLane {
       CallFrame frame = frames.next();
       if (frame != null) {
         recorder.accept(frame);
-        saidGoodbye = saidGoodbye || frame.call() == SideCall.GOODBYE;
+        if (frame.call() == SideCall.GOODBYE) {
+          saidGoodbye = true;
+          onGoodbye.run();
+        }
         action.accept(frame);
         position = frames.position();
       } else if (frames.fill()) {

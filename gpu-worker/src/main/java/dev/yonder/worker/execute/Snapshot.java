@@ -1,10 +1,14 @@
 package dev.yonder.worker.execute;
 
 import static dev.yonder.worker.driver.CudaException.check;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 
 import dev.yonder.protocol.transport.Native;
+import dev.yonder.worker.checkpoint.AddressScan;
 import dev.yonder.worker.checkpoint.Chunks;
+import dev.yonder.worker.checkpoint.GlobalNames;
 import dev.yonder.worker.checkpoint.Script;
+import dev.yonder.worker.checkpoint.Sink;
 import dev.yonder.worker.checkpoint.Step;
 import dev.yonder.worker.checkpoint.Step.Contents;
 import dev.yonder.worker.driver.CudaException;
@@ -13,17 +17,23 @@ import dev.yonder.worker.driver.Libc;
 import dev.yonder.worker.driver.Results;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.ref.Reference;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A copy of all that a stream has built, taken while the device is idle, so that the stream can go
  * on while the copy is stored. Memory is copied on the device where there is room, else to the
- * host. It is taken on the executing thread, and stored and closed on another.
+ * host. It is taken on the executing thread, and stored and closed on another. For a hand-over the
+ * stream stands still until it is closed, and nothing need be copied.
  */
 final class Snapshot implements AutoCloseable {
   private static final int ALIGNMENT = 256;
@@ -35,51 +45,74 @@ final class Snapshot implements AutoCloseable {
 
   private final Machine machine;
   private final Driver driver;
-  private final Chunks chunks;
+  private final Sink chunks;
   private final List<Region> regions = new ArrayList<>();
 
   /** Each gives its step once the copy has been made. */
   private final List<Supplier<CompletableFuture<? extends Step>>> steps = new ArrayList<>();
 
+  private final Arena scripts = Arena.ofAuto();
+  private AddressScan scan = AddressScan.NONE;
+  private boolean inPlace;
   private long size;
   private long copy;
   private Chunks.Side side = Chunks.Side.HOST;
 
-  Snapshot(Machine machine, Chunks chunks) {
+  Snapshot(Machine machine, Sink chunks) {
     this.machine = machine;
     this.driver = machine.gpu.driver();
     this.chunks = chunks;
+  }
+
+  /** Why the state cannot be copied now, if it cannot. */
+  static @Nullable String obstacle(Machine machine) {
+    return machine.ledger.hasUnmappedMemory() || !machine.memory.isAllWritable()
+        ? "some memory from cuMemCreate is not mapped for reading and writing"
+        : null;
   }
 
   long size() {
     return size;
   }
 
+  void takeInPlace() {
+    inPlace = true;
+    take();
+  }
+
   void take() {
+    scan = scanForGlobals();
     machine.memory.backed().forEach(each -> add(new Step.Back(each.address(), each.size())));
     machine.mirrors.all().forEach(each -> add(new Step.Pin(each.address(), each.size())));
-    machine.ledger.script().forEach(this::addFrame);
-    machine.memory.all().forEach(each -> addWrite(each, false));
+    // These are read while the frames load the modules.
+    Set<Ranges.Range> backed = new HashSet<>(machine.memory.backed());
+    machine.memory.backed().forEach(each -> addWrite(each, false));
     machine.mirrors.all().forEach(each -> addWrite(each, true));
+    machine.ledger.script().forEach(this::addFrame);
+    machine.memory.all().stream()
+        .filter(each -> !backed.contains(each))
+        .forEach(each -> addWrite(each, false));
     machine.code.loaded().entrySet().forEach(this::addGlobals);
     machine.mirrors.exposedAddresses().forEach(address -> add(new Step.Expose(address)));
-    add(new Step.Counters(machine.mirrors.lastPatch(), machine.output.total()));
+    add(new Step.Counters(machine.mirrors.lastPatch(), 0));
     try (Arena arena = Arena.ofConfined()) {
       long out = Native.allocate(arena, 2 * Long.BYTES);
       addEvents(out);
-      if (size > 0) {
+      if (size > 0 && !inPlace) {
         copyRegions(out);
       }
     }
   }
 
-  /** Sends all the chunks, and returns the steps for {@link Script}. */
-  List<Step> store() {
+  /** Sends all the chunks, and returns those of the {@link Script}. */
+  Contents store() {
     List<CompletableFuture<? extends Step>> stored =
         steps.stream().<CompletableFuture<? extends Step>>map(Supplier::get).toList();
     // Even after a failure, nothing may still be reading the copy when it is freed.
     CompletableFuture.allOf(stored.toArray(CompletableFuture[]::new)).join();
-    return stored.stream().<Step>map(CompletableFuture::join).toList();
+    byte[] encoded = Script.encode(stored.stream().<Step>map(CompletableFuture::join).toList());
+    long script = scripts.allocateFrom(JAVA_BYTE, encoded).address();
+    return chunks.store(Chunks.Side.HOST, script, encoded.length, AddressScan.NONE).join();
   }
 
   @Override
@@ -90,6 +123,7 @@ final class Snapshot implements AutoCloseable {
       Libc.unmap(copy, size);
     }
     copy = 0;
+    Reference.reachabilityFence(scripts);
   }
 
   private void add(Step step) {
@@ -106,7 +140,7 @@ final class Snapshot implements AutoCloseable {
             return known != null && chunks.areStored(known)
                 ? CompletableFuture.completedFuture(new Step.Stage(known))
                 : chunks
-                    .store(Chunks.Side.HOST, image.address, image.size)
+                    .store(Chunks.Side.HOST, image.address, image.size, AddressScan.NONE)
                     .thenApply(
                         contents -> {
                           image.stored = contents;
@@ -119,25 +153,43 @@ final class Snapshot implements AutoCloseable {
 
   private void addWrite(Ranges.Range range, boolean onHost) {
     long address = range.address();
-    addRegion(address, range.size(), onHost, contents -> new Step.Write(address, contents));
+    addRegion(address, range.size(), onHost, scan, contents -> new Step.Write(address, contents));
   }
 
   private void addGlobals(Map.Entry<Integer, Image> loaded) {
     int owner = loaded.getKey();
     List<Image.Variable> variables = loaded.getValue().variables;
     for (Image.Variable global : variables == null ? List.<Image.Variable>of() : variables) {
+      if (GlobalNames.isFixed(global.name())) {
+        continue;
+      }
       addRegion(
           global.address(),
           global.size(),
           false,
+          AddressScan.NONE,
           contents -> new Step.Global(owner, global.name(), global.address(), contents));
     }
   }
 
-  private void addRegion(long address, long bytes, boolean onHost, Function<Contents, Step> step) {
+  private AddressScan scanForGlobals() {
+    return new AddressScan(
+        machine.code.loaded().values().stream()
+            .flatMap(image -> Stream.ofNullable(image.variables).flatMap(List::stream))
+            .map(each -> new AddressScan.Target(each.name(), each.address(), each.size()))
+            .toList());
+  }
+
+  private void addRegion(
+      long address, long bytes, boolean onHost, AddressScan check, Function<Contents, Step> step) {
     long offset = size;
     regions.add(new Region(address, bytes, onHost, offset));
-    steps.add(() -> chunks.store(side, copy + offset, bytes).thenApply(step));
+    Chunks.Side place = onHost ? Chunks.Side.HOST : Chunks.Side.DEVICE;
+    steps.add(
+        () ->
+            chunks
+                .store(inPlace ? place : side, inPlace ? address : copy + offset, bytes, check)
+                .thenApply(step));
     size += Math.ceilDiv(bytes, ALIGNMENT) * ALIGNMENT;
   }
 

@@ -2,8 +2,10 @@ package dev.yonder.worker.execute;
 
 import static dev.yonder.worker.driver.Results.CUDA_ERROR_NOT_READY;
 import static dev.yonder.worker.driver.Results.CUDA_SUCCESS;
+import static java.util.Objects.requireNonNull;
 
 import dev.yonder.protocol.handshake.Message;
+import dev.yonder.protocol.handshake.RefusalCode;
 import dev.yonder.protocol.stream.CallFrame;
 import dev.yonder.protocol.stream.FrameReader;
 import dev.yonder.protocol.stream.MalformedFrameException;
@@ -11,14 +13,18 @@ import dev.yonder.protocol.stream.Notice;
 import dev.yonder.protocol.stream.NoticeWriter;
 import dev.yonder.protocol.transport.Lane;
 import dev.yonder.protocol.transport.LaneClosedException;
+import dev.yonder.protocol.transport.Peer;
+import dev.yonder.worker.checkpoint.Copiers;
 import dev.yonder.worker.driver.Gpu;
 import dev.yonder.worker.driver.Results;
+import dev.yonder.worker.driver.StandardStreams;
 import dev.yonder.worker.journal.Cursor;
 import dev.yonder.worker.journal.SupersededException;
 import dev.yonder.worker.journal.UnrecoverableException;
 import java.lang.foreign.Arena;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -31,6 +37,7 @@ public final class StreamExecutor {
   private static final long ACKNOWLEDGE_EVERY_BYTES = 1 << 20;
   private static final long HEARTBEAT_MS = 1000;
   private static final long GOODBYE_WAIT_MS = 200;
+  private static final String NO_JOURNAL = "the lease has no journal";
 
   /** Keeps one thread's flood of launches from delaying the end of another's wait. */
   private static final int FRAMES_BETWEEN_POLLS = 32;
@@ -46,7 +53,7 @@ public final class StreamExecutor {
   private final Machine machine;
   private final SideLane sideLane;
   private final Idling idling;
-  private final @Nullable Guardian guardian;
+  private final @Nullable Recovery recovery;
   private final CountDownLatch sideLaneEnded = new CountDownLatch(1);
   private long acknowledged;
   private long lastSequence;
@@ -55,7 +62,6 @@ public final class StreamExecutor {
   /**
    * Takes a range that is already reserved.
    *
-   * @param outputFile the file that the driver's standard output goes to, or -1
    * @param protection null for a stream with no journal
    */
   public StreamExecutor(
@@ -64,7 +70,7 @@ public final class StreamExecutor {
       AddressRange range,
       Lane calls,
       Lane side,
-      int outputFile,
+      StandardStreams streams,
       @Nullable Protection protection,
       Supervisor supervisor,
       LongSupplier nanoClock) {
@@ -72,62 +78,100 @@ public final class StreamExecutor {
     notices = new NoticeWriter(arena, calls);
     acknowledger = new Acknowledger(arena, side);
     idling = new Idling(calls, nanoClock);
-    Cursor start = protection == null ? Cursor.START : protection.history().start();
-    Lane source = protection == null ? calls : protection.history().followedBy(arena, calls);
+    Cursor start = protection == null ? Cursor.START : protection.origin().start();
+    Lane source = protection == null ? calls : protection.origin().replay();
     frames = new FrameReader(arena, source, start.calls(), start.callFrames());
     lastSequence = start.callFrames();
     notices.stamp(lastSequence);
 
-    Guardian guard =
-        protection == null
-            ? null
-            : new Guardian(arena, protection, notices, acknowledger, supervisor, nanoClock);
-    guardian = guard;
+    recovery = protection == null ? null : new Recovery(protection);
     machine =
         new Machine(
             arena,
             gpu,
             range,
             notices,
-            outputFile,
-            guard == null
+            streams.output(),
+            recovery == null
                 ? new Machine.Journaling(false, 0, _ -> {}, _ -> {})
-                : guard.journaling());
+                : recovery.journaling());
+    machine.output.takeErrorsFrom(streams.errors());
     sideLane =
         new SideLane(
-            arena,
-            side,
-            protection == null ? Cursor.START : protection.history().end(),
-            guard == null ? _ -> {} : frame -> guard.record(frame, true),
-            machine.mirrors,
-            machine.callbacks,
-            nanoClock);
-    if (guard != null) {
-      guard.watch(machine, sideLane, idling);
+            arena, side, supervisor::expectEnd, machine.mirrors, machine.callbacks, nanoClock);
+    if (recovery != null) {
+      recovery.use(
+          new Guardian.Crew(
+              arena,
+              range,
+              machine,
+              sideLane,
+              acknowledger,
+              new Copiers(gpu),
+              supervisor,
+              nanoClock,
+              () -> nanoClock.getAsLong() - idling.sleptNs()));
     }
+  }
+
+  /** Ends the stream so that neither the client nor the gateway tries another worker. */
+  static void endForGood(
+      NoticeWriter notices, Acknowledger acknowledger, Supervisor supervisor, String reason) {
+    try {
+      acknowledger.endWith(reason);
+      notices.sendText(Notice.FATAL, reason);
+    } catch (LaneClosedException _) {
+      // There is no one left to tell.
+    }
+    supervisor.report(Message.of("goodbye"));
+    supervisor.end(1, reason);
   }
 
   /** Executes the stream until it ends. */
   public void run() {
-    start("heartbeat", this::beat);
+    if (recovery == null) {
+      start("heartbeat", this::beat);
+    } else {
+      whenGuarded(
+          guardian -> {
+            start("heartbeat", this::beat);
+            start("journal", guardian::appendForever);
+          });
+    }
+    start("side-lane", this::serveSideLane);
     guard(
         () -> {
-          if (guardian != null) {
-            start("journal", guardian::appendForever);
-            guardian.restore();
+          if (recovery != null) {
+            recovery.restore();
           }
-          start("side-lane", this::serveSideLane);
           serve();
         });
   }
 
-  /** The node's requests, from any thread: {@code checkpoint} or {@code leave}. */
-  public void command(String type) {
-    if (guardian != null) {
-      guardian.command(type);
+  /** The node's requests, from any thread: {@code checkpoint}, {@code leave} or {@code suspend}. */
+  public void command(Message command) {
+    if (recovery == null) {
+      supervisor.report(Guardian.failure(command, NO_JOURNAL));
     } else {
-      supervisor.report(Message.of(type + "-failed").with("reason", "the lease has no journal"));
+      whenGuarded(guardian -> guardian.command(command));
     }
+  }
+
+  /** A standby's connection, from any thread. */
+  public void handOver(Peer peer, Message request) {
+    if (recovery == null) {
+      peer.refuse(RefusalCode.UNSUPPORTED.because(NO_JOURNAL));
+    } else {
+      whenGuarded(guardian -> guardian.handOver(peer, request));
+    }
+  }
+
+  private void whenGuarded(Consumer<Guardian> action) {
+    var _ = requireNonNull(recovery).guarded().thenAccept(action);
+  }
+
+  private @Nullable Guardian guardian() {
+    return recovery == null ? null : recovery.guardian();
   }
 
   private void serve() {
@@ -137,7 +181,10 @@ public final class StreamExecutor {
       } else if (!idling.spin()) {
         // A program may be watching pinned memory for a copy's bytes, and never wait.
         notices.flush();
-        idling.sleep(machine.waits.needsPolling() || !machine.recollection.isRealized());
+        idling.sleep(
+            machine.waits.needsPolling()
+                || (!machine.recollection.isRealized()
+                    && machine.recollection.isAwaitedBefore(lastSequence + 1)));
       }
     }
   }
@@ -158,7 +205,7 @@ public final class StreamExecutor {
     if (!machine.recollection.isRealized()) {
       machine.recollection.allows(lastSequence + 1);
     }
-    boolean tended = guardian != null && guardian.tend(frames.position());
+    boolean tended = recovery != null && recovery.tend(frames.position());
     return executed > 0 || answered || frames.fill() || tended;
   }
 
@@ -168,6 +215,7 @@ public final class StreamExecutor {
     while (!recollection.isRealized() && !recollection.allows(sequence)) {
       machine.waits.pollOrPause();
     }
+    Guardian guardian = guardian();
     if (guardian != null) {
       guardian.record(frame, false);
     }
@@ -175,6 +223,9 @@ public final class StreamExecutor {
     notices.stamp(sequence);
     Recollection.Observation seen = recollection.replyTo(sequence);
     int result = machine.execute(frame, seen);
+    if (result > CUDA_ERROR_NOT_READY) {
+      machine.output.forwardErrors();
+    }
     if (seen != null) {
       finishReplayed(frame, seen, result);
     } else if (result == Reply.DEFERRED) {
@@ -208,8 +259,8 @@ public final class StreamExecutor {
     while (true) {
       Thread.sleep(HEARTBEAT_MS);
       acknowledgeTaken(true);
-      if (guardian != null) {
-        guardian.considerCheckpoint();
+      if (recovery != null) {
+        recovery.tick();
       }
     }
   }
@@ -218,15 +269,19 @@ public final class StreamExecutor {
   private void acknowledgeTaken(boolean asHeartbeat) {
     long calls = taken;
     long side = sideLane.position();
-    if (guardian == null || !guardian.isRecording()) {
+    Guardian guardian = guardian();
+    if (recovery == null || (guardian != null && !guardian.isRecording())) {
       acknowledger.acknowledge(calls, side);
     } else if (asHeartbeat) {
       acknowledger.acknowledge(0, 0);
     }
   }
 
-  private void serveSideLane() {
+  private void serveSideLane() throws InterruptedException {
     try {
+      if (recovery != null) {
+        recovery.recollect();
+      }
       sideLane.serve();
     } finally {
       sideLaneEnded.countDown();
@@ -259,6 +314,10 @@ public final class StreamExecutor {
   }
 
   private void refuse(String reason) {
-    Guardian.endForGood(notices, acknowledger, supervisor, reason);
+    if (recovery != null && recovery.hasFallback()) {
+      supervisor.end(1, "cannot stand by: " + reason);
+    } else {
+      endForGood(notices, acknowledger, supervisor, reason);
+    }
   }
 }

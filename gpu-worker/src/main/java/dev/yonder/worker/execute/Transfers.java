@@ -93,7 +93,7 @@ final class Transfers {
       Transfer transfer = transfers[index];
       boolean ended = Native.getLong(flags + transfer.flagOffset) != 0;
       VarHandle.acquireFence();
-      if (ended) {
+      if (ended && (transfer.sequence == UPLOAD || deliveries.isDue(transfer.sequence))) {
         finish(transfer);
       } else {
         transfers[index] = transfers[kept];

@@ -103,8 +103,11 @@ final class Waits implements Dispatcher.WaitsCalls {
     boolean progressed = !transfers.isEmpty() && transfers.finishEnded();
     for (int index = 0; index < pending.size(); index++) {
       Wait wait = pending.get(index);
+      // A standby may learn of a wait's end only after it has begun it.
+      boolean realized = recollection.isRealized();
+      wait.replayed = wait.replayed || recollection.replyTo(wait.sequence) != null;
       // Until a replay has caught up, the device's memory may be older than the client's.
-      boolean held = !wait.replayed && !recollection.isRealized();
+      boolean held = !wait.replayed && !realized;
       int result = held ? CUDA_ERROR_NOT_READY : driver.cuEventQuery(wait.event);
       if (result != CUDA_ERROR_NOT_READY) {
         finish(wait, result);
@@ -213,7 +216,10 @@ final class Waits implements Dispatcher.WaitsCalls {
       if (!replayed) {
         mirrors.sendChanges();
       }
-      output.forward();
+      output.forward(recollection);
+      if (result != CUDA_SUCCESS) {
+        output.forwardErrors();
+      }
     }
     return result;
   }

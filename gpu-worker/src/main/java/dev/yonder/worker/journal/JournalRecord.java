@@ -1,5 +1,7 @@
 package dev.yonder.worker.journal;
 
+import dev.yonder.protocol.stream.CallFrame;
+import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 
@@ -36,5 +38,23 @@ record JournalRecord(Cursor start, Cursor end, ByteBuffer frames) {
     ByteBuffer buffer = record.slice().order(ByteOrder.LITTLE_ENDIAN).putLong(VERSION);
     start.write(buffer);
     end.write(buffer);
+  }
+
+  /** Copies one lane's frames, and returns their bytes. */
+  long extract(boolean side, MemorySegment into) {
+    MemorySegment source = MemorySegment.ofBuffer(frames);
+    long used = 0;
+    for (int offset = 0; offset < frames.limit(); ) {
+      int length = frames.getInt(offset);
+      if (length < CallFrame.HEADER_BYTES || length > frames.limit() - offset) {
+        throw new UnrecoverableException("the journal holds a frame of " + length + " bytes");
+      }
+      if (((frames.getInt(offset + 4) & SIDE_BIT) != 0) == side) {
+        MemorySegment.copy(source, offset, into, used, length);
+        used += length;
+      }
+      offset += length;
+    }
+    return used;
   }
 }

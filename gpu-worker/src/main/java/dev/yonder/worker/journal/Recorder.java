@@ -104,9 +104,14 @@ public final class Recorder {
 
   /** Starts recording again, if it had stopped. */
   public synchronized Cut cut() {
-    seal();
     recording = true;
     waitedNs = 0;
+    return mark();
+  }
+
+  /** The same, but a stream that is not being recorded stays so. */
+  public synchronized Cut mark() {
+    seal();
     openedAt = cursor();
     Mark mark = new Mark(new CompletableFuture<>());
     tasks.add(mark);

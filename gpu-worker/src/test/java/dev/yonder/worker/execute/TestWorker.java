@@ -15,6 +15,7 @@ import dev.yonder.protocol.transport.Lane;
 import dev.yonder.protocol.transport.SocketLane;
 import dev.yonder.simulator.Simulator;
 import dev.yonder.worker.driver.Gpu;
+import dev.yonder.worker.driver.StandardStreams;
 import dev.yonder.worker.execute.Dispatcher.Numbers;
 import java.io.ByteArrayOutputStream;
 import java.lang.foreign.Arena;
@@ -105,11 +106,23 @@ final class TestWorker implements AutoCloseable {
           public void report(Message event) {}
 
           @Override
+          public void expectEnd() {}
+
+          @Override
           public void end(int status, String reason) {
             ended.complete(new Ended(status, reason));
           }
         };
-    new StreamExecutor(arena, gpu, range, workerCalls, workerSide, -1, null, node, System::nanoTime)
+    new StreamExecutor(
+            arena,
+            gpu,
+            range,
+            workerCalls,
+            workerSide,
+            StandardStreams.NONE,
+            null,
+            node,
+            System::nanoTime)
         .run();
   }
 

@@ -14,7 +14,7 @@ public enum Notice {
   CALLBACK(5),
   /** Subject: a request to answer. Value: the packed range of host memory to send first. */
   FETCH(6),
-  /** Body: what kernels printed. */
+  /** Body: what kernels printed. Subject: 1 if that is for standard error. */
   OUTPUT(7),
   /** Body: why the worker ends the stream. */
   FATAL(8),
@@ -26,7 +26,14 @@ public enum Notice {
   /** Body: a line for the program's standard error. */
   WARNING(10),
   /** A new worker has caught up with all that the client had sent and seen. */
-  RESTORED(11);
+  RESTORED(11),
+  /** Asks the client to confirm at once all that came before. */
+  PROGRESS(12),
+  /**
+   * On the second lane: the worker is about to exit. Value: 1 if the lease is being suspended, so
+   * that no other worker is needed until the first lane is longer than the subject.
+   */
+  LEAVING(13);
 
   private final int code;
 
@@ -36,7 +43,7 @@ public enum Notice {
 
   /** Whether a journaled client says on the second lane that it has taken such a notice. */
   boolean isObserved() {
-    return code <= PATCH.code;
+    return code <= CALLBACK.code || this == OUTPUT || this == PROGRESS;
   }
 
   public int code() {

@@ -51,6 +51,10 @@ public final class NoticeWriter {
     }
   }
 
+  public long stamp() {
+    return stamp.get();
+  }
+
   public void stamp(long sequence) {
     stamp.setRelease(sequence);
   }

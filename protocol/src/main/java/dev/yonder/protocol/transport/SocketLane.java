@@ -23,6 +23,7 @@ public final class SocketLane implements Lane {
   private static final MethodHandle PPOLL =
       link("ppoll", JAVA_INT, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG);
   private static final MethodHandle SHUTDOWN = link("shutdown", JAVA_INT, JAVA_INT, JAVA_INT);
+  private static final MethodHandle CLOSE = link("close", JAVA_INT, JAVA_INT);
   private static final MethodHandle SETSOCKOPT =
       link("setsockopt", JAVA_INT, JAVA_INT, JAVA_INT, JAVA_INT, JAVA_LONG, JAVA_INT);
 
@@ -147,6 +148,16 @@ public final class SocketLane implements Lane {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment errno = arena.allocate(Linker.Option.captureStateLayout());
       int _ = (int) SHUTDOWN.invokeExact(errno, descriptor, SHUT_RDWR);
+    } catch (Throwable t) {
+      throw new AssertionError(t);
+    }
+  }
+
+  /** Closes the descriptor, for a caller that owns it and knows that no thread reads or writes. */
+  public void release() {
+    try (Arena arena = Arena.ofConfined()) {
+      MemorySegment errno = arena.allocate(Linker.Option.captureStateLayout());
+      int _ = (int) CLOSE.invokeExact(errno, descriptor);
     } catch (Throwable t) {
       throw new AssertionError(t);
     }

@@ -1,0 +1,194 @@
+package dev.yonder.worker;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import dev.yonder.protocol.control.ControlChannel.Received;
+import dev.yonder.protocol.handshake.MalformedMessageException;
+import dev.yonder.protocol.handshake.Message;
+import dev.yonder.protocol.handshake.RefusalCode;
+import dev.yonder.protocol.transport.LaneClosedException;
+import dev.yonder.protocol.transport.Peer;
+import dev.yonder.protocol.transport.ResumableLane;
+import dev.yonder.worker.driver.Libc;
+import dev.yonder.worker.execute.Supervisor;
+import dev.yonder.worker.journal.Cursor;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+
+/**
+ * Keeps the stream's two lanes connected: takes a client's new connections in place of its old
+ * ones, and tells the node when it has none. All that is done on one thread of its own.
+ */
+final class Connections {
+  /** Several times what the sockets on a relayed path buffer, with Linux's default limits. */
+  private static final int CALLS_KEPT_BYTES = 64 << 20;
+
+  private static final int SIDE_KEPT_BYTES = 1 << 20;
+
+  /** A goodbye may still be on its way in one lane when the other ends. */
+  private static final long GOODBYE_WAIT_MS = 200;
+
+  /**
+   * A client that lost the network has closed its old connections, and that arrives when the
+   * network returns. So an end that follows silence is not taken for an exit for a while.
+   */
+  private static final long RETURN_WAIT_MS = 15_000;
+
+  private static final int SILENT_TICKS = 5;
+  private static final int RECENT_TICKS = 3;
+
+  final ResumableLane calls = lane(CALLS_KEPT_BYTES);
+  final ResumableLane side = lane(SIDE_KEPT_BYTES);
+
+  private final Supervisor supervisor;
+  private final ScheduledExecutorService thread =
+      Executors.newSingleThreadScheduledExecutor(
+          Thread.ofPlatform().daemon().name("connections").factory());
+  private final List<Peer> peers = new ArrayList<>();
+
+  /** Where the lanes stood when this worker got them. */
+  private Cursor origin = Cursor.START;
+
+  private volatile int generation;
+  private boolean reported;
+  private long callsHad;
+  private long heard;
+  private int quietTicks;
+  private int ticksSinceSilence = RECENT_TICKS;
+
+  Connections(Supervisor supervisor) {
+    this.supervisor = supervisor;
+  }
+
+  /** Takes the first two connections, and answers the second. From any thread. */
+  void begin(Peer first, Peer second, Cursor start) {
+    thread.execute(
+        () -> {
+          origin = start;
+          peers.addAll(List.of(first, second));
+          try {
+            second.answer(attached());
+          } catch (LaneClosedException _) {
+            // The lane's reader finds that too.
+          }
+          resume(0, 0);
+        });
+    var _ = thread.scheduleWithFixedDelay(this::listen, 1, 1, SECONDS);
+  }
+
+  /** The client's process is ending. From any thread. */
+  void expectEnd() {
+    side.expectEnd();
+  }
+
+  /** Takes a connection of a client that has come back. From any thread. */
+  void reattach(Received received) {
+    thread.execute(
+        () -> {
+          Peer peer = new Peer(received.descriptor());
+          try {
+            take(peer, received.message());
+          } catch (MalformedMessageException | IllegalStateException e) {
+            peer.refuse(RefusalCode.BAD_REQUEST.because(String.valueOf(e.getMessage())));
+          } catch (LaneClosedException _) {
+            peer.release();
+          }
+        });
+  }
+
+  private void take(Peer peer, Message attach) {
+    boolean isFirst = attach.number("lane") == 0;
+    if (generation == 0 || (!isFirst && peers.size() != 1)) {
+      peer.refuse(RefusalCode.UNAVAILABLE.because("the connection came out of turn"));
+      return;
+    }
+    if (isFirst) {
+      generation++;
+      calls.detach();
+      side.detach();
+      peers.forEach(Peer::release);
+      peers.clear();
+      // The client may have gone again, or never open its second lane.
+      reportUnlessResumed(RETURN_WAIT_MS);
+    }
+    long has = attach.number(isFirst ? "received.calls" : "received.side");
+    if (!(isFirst ? calls : side).canResume(has)) {
+      throw new IllegalStateException("more was lost with the connection than the worker keeps");
+    }
+    peer.answer(attached());
+    peers.add(peer);
+    if (isFirst) {
+      callsHad = has;
+    } else {
+      resume(callsHad, has);
+      reported = false;
+      supervisor.report(Message.of("reconnected"));
+    }
+  }
+
+  /** Says how much of each lane the client need not send. */
+  private Message attached() {
+    return Message.of("attached")
+        .with("journal.calls", origin.calls() + calls.received())
+        .with("journal.side", origin.side() + side.received());
+  }
+
+  private void resume(long clientHasOfCalls, long clientHasOfSide) {
+    generation++;
+    calls.resume(peers.get(0).lane(), clientHasOfCalls);
+    side.resume(peers.get(1).lane(), clientHasOfSide);
+    // Sending what the client lacks may block for as long as this connection lives.
+    Thread.ofPlatform().daemon().name("resend").start(this::resend);
+  }
+
+  private void resend() {
+    try {
+      side.write(0, 0, 0, 0);
+      calls.write(0, 0, 0, 0);
+    } catch (LaneClosedException _) {
+      // The stream is over, which its own threads find too.
+    }
+  }
+
+  private void listen() {
+    quietTicks = side.received() == heard ? quietTicks + 1 : 0;
+    heard = side.received();
+    ticksSinceSilence = quietTicks >= SILENT_TICKS ? 0 : ticksSinceSilence + 1;
+  }
+
+  private void onBreak() {
+    int broken = generation;
+    thread.execute(
+        () -> {
+          if (generation == broken) {
+            reportUnlessResumed(
+                ticksSinceSilence < RECENT_TICKS ? RETURN_WAIT_MS : GOODBYE_WAIT_MS);
+          }
+        });
+  }
+
+  private void reportUnlessResumed(long delayMs) {
+    int broken = generation;
+    Runnable report =
+        () -> {
+          if (generation == broken && !reported) {
+            reported = true;
+            // The client may not know yet, if only one lane was cut.
+            peers.forEach(peer -> peer.lane().close());
+            supervisor.report(Message.of("disconnected"));
+          }
+        };
+    var _ = thread.schedule(report, delayMs, MILLISECONDS);
+  }
+
+  private ResumableLane lane(int keptBytes) {
+    long ring = Libc.map(keptBytes);
+    if (ring == 0) {
+      throw new IllegalStateException("there is no memory for a lane");
+    }
+    return new ResumableLane(ring, keptBytes, this::onBreak);
+  }
+}
