@@ -164,7 +164,7 @@ final class WorkerAccount {
   }
 
   private void settle(Message answer, Predicate<Request> kind, String failure) {
-    long highest = answer.find("request").isPresent() ? answer.number("request") : Long.MAX_VALUE;
+    long highest = answer.find("request").isPresent() ? answer.number("request") : 0;
     settle(kind.and(request -> request.number() <= highest), failure);
   }
 

@@ -90,7 +90,9 @@ public final class NodeControlService extends NodeControlGrpc.NodeControlImplBas
     answerFor(
         request.getNode(),
         response,
-        () -> CompletableFuture.completedFuture("its worker cannot hand over its state"));
+        () ->
+            CompletableFuture.completedFuture(
+                clients.offerHandover(request.getClient(), request.getTicketHash())));
   }
 
   @Override

@@ -204,6 +204,8 @@ class ClientTableTest {
     var third = orders.checkpoint(epoch(2));
     var leaving = orders.leave(epoch(2), true);
 
+    worker.listener.accept(Message.of("checkpointed"));
+    assertThat(first).as("after an automatic checkpoint").isNotDone();
     worker.listener.accept(Message.of("checkpointed").with("request", 2));
 
     assertThat(worker.orders)
