@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import subprocess
 import time
 import urllib.request
@@ -15,6 +16,12 @@ ROOT = Path(__file__).resolve().parent.parent
 YONDER = str(ROOT / "yonder")
 
 
+def fetch(url: str, headers: dict[str, str]) -> str:
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with direct.open(urllib.request.Request(url, headers=headers), timeout=10) as response:
+        return str(response.read().decode())
+
+
 @dataclass(frozen=True)
 class Cluster:
     folder: Path
@@ -22,13 +29,14 @@ class Cluster:
     start_s: float
 
     def get(self, resource: str) -> list[dict[str, Any]]:
-        request = urllib.request.Request(
-            f"{self.variables['YONDER_URL']}/api/v1/{resource}",
-            headers={"Authorization": f"Bearer {self.variables['YONDER_TOKEN']}"},
-        )
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with direct.open(request, timeout=10) as response:
-            return list(json.load(response))
+        url = f"{self.variables['YONDER_URL']}/api/v1/{resource}"
+        headers = {"Authorization": f"Bearer {self.variables['YONDER_TOKEN']}"}
+        return list(json.loads(fetch(url, headers)))
+
+    def journal_metric(self, name: str) -> float:
+        port = re.findall(r"http\.port=(\d+)", (self.folder / "journal.ready").read_text())[0]
+        lines = fetch(f"http://127.0.0.1:{port}/actuator/prometheus", {}).splitlines()
+        return sum(float(line.split()[-1]) for line in lines if line.startswith(name))
 
     def start(self, *arguments: str) -> subprocess.Popen[bytes]:
         """Starts a command of the CLI."""
@@ -36,9 +44,11 @@ class Cluster:
             [YONDER, *arguments], env=os.environ | self.variables, stdout=subprocess.DEVNULL
         )
 
-    def log_lines(self) -> list[str]:
+    def log_lines(self, by_time: bool = False) -> list[str]:
         logs = sorted(self.folder.glob("*.log"))
-        return [f"{log.stem}: {line}" for log in logs for line in log.read_text().splitlines()]
+        lines = [(line, log.stem) for log in logs for line in log.read_text().splitlines()]
+        # A line begins with its time.
+        return [f"{name}: {line}" for line, name in (sorted(lines) if by_time else lines)]
 
 
 @contextlib.contextmanager

@@ -7,18 +7,28 @@ import contextlib
 import importlib
 import runpy
 import socket
+import struct
 import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+STEP = struct.Struct("dd")
+
+
+class Step(NamedTuple):
+    """As the workload timed it, by the machine's monotonic clock."""
+
+    started: float
+    seconds: float
 
 
 class Pace:
-    """The benchmark's end. Steps that are allowed after the workload has ended do nothing."""
+    """The benchmark's end. It raises OSError if the workload has ended."""
 
     def __init__(self, path: Path, timeout_s: float) -> None:
-        self.longest_s = 0.0
+        self.steps: list[Step] = []
         self.listener = socket.socket(socket.AF_UNIX)
         self.listener.settimeout(timeout_s)
         self.listener.bind(str(path))
@@ -26,16 +36,26 @@ class Pace:
         self.workload: socket.socket | None = None
 
     def allow(self, steps: int, meanwhile: Callable[[], None] = lambda: None) -> None:
+        for _ in range(steps):
+            self.allow_ahead(1)
+            meanwhile()
+            self.collect(1)
+
+    def allow_ahead(self, steps: int) -> None:
+        self.connection().sendall(b"." * steps)
+
+    def collect(self, steps: int) -> None:
+        for _ in range(steps):
+            answer = self.connection().recv(STEP.size, socket.MSG_WAITALL)
+            if len(answer) < STEP.size:
+                raise OSError("the workload has ended")
+            self.steps.append(Step(*STEP.unpack(answer)))
+
+    def connection(self) -> socket.socket:
         if self.workload is None:
             with self.listener:
                 self.workload = self.listener.accept()[0]
-        for _ in range(steps):
-            started = time.monotonic()
-            with contextlib.suppress(ConnectionError):
-                self.workload.sendall(b".")
-                meanwhile()
-                self.workload.recv(1)
-            self.longest_s = max(self.longest_s, time.monotonic() - started)
+        return self.workload
 
     def release(self) -> None:
         """The workload runs on by itself."""
@@ -53,9 +73,10 @@ def main(path: str, workload: str) -> None:
         def paced(index: int) -> object:
             with contextlib.suppress(ConnectionError):
                 benchmark.recv(1)
+            started = time.monotonic()
             result = step(index)
             with contextlib.suppress(ConnectionError):
-                benchmark.sendall(b".")
+                benchmark.sendall(STEP.pack(started, time.monotonic() - started))
             return result
 
         measure(name, paced, **counts)

@@ -22,12 +22,11 @@ from pathlib import Path
 
 from cluster import ROOT, YONDER, Cluster, cluster
 from measurement import Run, measure
-from pacing import Pace
+from paced_run import LEASE, PacedRun, kill, paced_run, program
 from verdict import markdown
 
-SOURCES = ROOT / "benchmarks/workloads"
 STEPS = 14
-LEASE = "survivor"
+WARM_UP_STEPS = 4
 BALLAST = """
 import sys, torch
 free, total = torch.cuda.mem_get_info()
@@ -40,7 +39,7 @@ sys.stdin.read()
 @dataclass(frozen=True)
 class Trial:
     workload: str
-    fault: str = "kill"  # or "in-checkpoint", "full-card" or "migrate"
+    fault: str = "kill"  # or "in-checkpoint" or "full-card"
     deterministic: bool = True
 
 
@@ -54,7 +53,6 @@ TRIALS = {
     "in-checkpoint": Trial("resnet_train", "in-checkpoint"),
     "nondeterministic": Trial("atomics_train", deterministic=False),
     "full-card": Trial("gpt_train", "full-card"),
-    "migrate": Trial("gpt_train", "migrate"),
 }
 
 
@@ -68,31 +66,18 @@ def full_card() -> Iterator[None]:
         yield
 
 
-def must(process: subprocess.Popen[bytes]) -> None:
-    if process.wait() != 0:
-        raise OSError(f"{process.args!r} failed")
-
-
-def victims(pool: Cluster) -> list[int]:
-    worker = pool.get("leases")[0]["workers"][0]
-    return [worker["pid"], next(n["pid"] for n in pool.get("nodes") if n["id"] == worker["node"])]
-
-
-def inject(trial: Trial, pool: Cluster, pace: Pace) -> None:
-    pace.allow(4)
-    pace.longest_s = 0
+def inject(trial: Trial, run: PacedRun) -> None:
+    run.pace.allow(WARM_UP_STEPS)
     with full_card() if trial.fault == "full-card" else contextlib.nullcontext():
         for _ in range(2):
-            must(pool.start("checkpoint", LEASE))
-            pace.allow(2)
-        pids = victims(pool)
-        if trial.fault == "migrate":
-            must(pool.start("migrate", LEASE))
-        elif trial.fault == "in-checkpoint":
-            kill_in_checkpoint(pool, pids)
+            run.ask("checkpoint")
+            run.pace.allow(2)
+        pids = run.victims()
+        if trial.fault == "in-checkpoint":
+            kill_in_checkpoint(run.pool, pids)
         else:
-            pace.allow(1, meanwhile=lambda: kill(pids))
-        pace.allow(4)
+            run.pace.allow(1, meanwhile=lambda: kill(pids))
+        run.pace.allow(4)
 
 
 def kill_in_checkpoint(pool: Cluster, pids: list[int]) -> None:
@@ -104,12 +89,6 @@ def kill_in_checkpoint(pool: Cluster, pids: list[int]) -> None:
                 raise OSError("the checkpoint ended before it could be interrupted")
             time.sleep(0.005)
         kill(pids)
-
-
-def kill(pids: list[int]) -> None:
-    for pid in pids:
-        with contextlib.suppress(ProcessLookupError):
-            os.kill(pid, signal.SIGKILL)
 
 
 def checkpoint_figures(pool: Cluster) -> list[float]:
@@ -136,31 +115,23 @@ def attempt(name: str, arguments: argparse.Namespace, scratch: Path) -> list[str
     """One row of the table. Its last cell is empty unless the trial failed."""
     trial, folder = TRIALS[name], scratch / name
     folder.mkdir()
-    log, source = folder / "output", str(SOURCES / f"{trial.workload}.py")
-    python = ["env", f"STEPS={STEPS}", sys.executable]
-    paced = [*python, str(ROOT / "benchmarks/pacing.py"), str(folder / "pace"), source]
-    problem = ""
+    log, timeout_s, problem = folder / "output", arguments.timeout, ""
     with ThreadPoolExecutor() as threads:
-        native = threads.submit(
-            measure, [], [*python, source], arguments.timeout, folder / "native"
-        )
+        alone = program(trial.workload, STEPS)
+        native = threads.submit(measure, [], alone, timeout_s, folder / "native")
         with cluster(folder / name, 2, arguments.logs / "services.log") as pool:
             native.result()
-            variables = [f"{key}={value}" for key, value in pool.variables.items()]
-            launcher = ["env", *variables, f"YONDER_LEASE={LEASE}", YONDER, "run", "--"]
-            pace = Pace(folder / "pace", arguments.timeout)
-            run = threads.submit(measure, launcher, paced, arguments.timeout, log)
-            try:
-                inject(trial, pool, pace)
-            except (OSError, LookupError) as failure:
-                problem = str(failure)
-            pace.release()
-            results = native.result(), run.result()
-            figures = [*checkpoint_figures(pool), round(pace.longest_s, 1)]
+            with paced_run(pool, trial.workload, STEPS, [], timeout_s, log) as run:
+                try:
+                    inject(trial, run)
+                except (OSError, LookupError) as failure:
+                    problem = str(failure)
+            results = native.result(), run.result.result()
+            longest_s = max((step.seconds for step in run.pace.steps[WARM_UP_STEPS:]), default=0)
+            figures = [*checkpoint_figures(pool), round(longest_s, 1)]
     output = log.read_text()
     with (arguments.logs / "runs.log").open("a") as runs:
-        # The first line is the command, which has the token.
-        print(f"\n# {name}", *output.splitlines()[2:], sep="\n", file=runs)
+        print(f"\n# {name}", output, file=runs)
     problem = problem or judge(trial, *results, output)
     digests = [str(result.report.get("digest", "none")) for result in results]
     row = [name, *digests, *map(str, figures), problem.partition("\n")[0]]
