@@ -79,7 +79,9 @@ def main() -> None:
         after = record(pool, arguments.baseline_steps, ["--no-journal"], arguments)
     with (arguments.logs / "steps.txt").open("w") as output:
         for step in (*before.steps, *protected.steps, *after.steps):
-            print(f"{step.started:.3f} {step.seconds:.5f} {protected.is_storing(step)}", file=output)
+            print(
+                f"{step.started:.3f} {step.seconds:.5f} {protected.is_storing(step)}", file=output
+            )
     rows = [
         ["run", "steps", "mean ms", "median ms", "longest ms"],
         row("no journal, before", before.steps),

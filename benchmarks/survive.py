@@ -8,9 +8,7 @@ goes some steps further. Then both processes get SIGKILL, and it must print the 
 import argparse
 import contextlib
 import json
-import os
 import re
-import signal
 import subprocess
 import sys
 import tempfile
@@ -20,7 +18,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from cluster import ROOT, YONDER, Cluster, cluster
+from cluster import ROOT, Cluster, cluster
 from measurement import Run, measure
 from paced_run import LEASE, PacedRun, kill, paced_run, program
 from verdict import markdown

@@ -65,7 +65,9 @@ public final class Replay implements Lane {
 
   /** To be called before the newer epoch's first use, which fences the older. From any thread. */
   public void useJournal(Journal newer) {
+    Journal older = journal;
     journal = newer;
+    older.close();
   }
 
   /** Takes the records that have been added, and says whether they had any calls. */

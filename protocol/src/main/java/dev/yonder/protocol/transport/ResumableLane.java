@@ -165,7 +165,8 @@ public final class ResumableLane implements Lane {
       if (!delivered) {
         requireOpen();
         // A write that failed may have been sent in part, so it is always kept.
-        if (written - sent + length > capacity / 4 && (lane == null || sent < written)) {
+        boolean untried = lane == null || sent < written;
+        if (untried && length > 0 && written - sent + length > capacity / 4) {
           return false;
         }
       }
