@@ -52,6 +52,8 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
+          <!-- This JVM mostly waits, and should leave the processors to what it tests. -->
+          <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC --enable-native-access=ALL-UNNAMED --sun-misc-unsafe-memory-access=allow</argLine>
           <systemPropertyVariables>
             <yonder.root>${project.basedir}/../..</yonder.root>
           </systemPropertyVariables>

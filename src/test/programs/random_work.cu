@@ -1,8 +1,16 @@
 // Does work that a seed chooses, and checks every result against a model on the host. It prints
-// "round N" as it goes, and stops after ROUNDS rounds or, without them, when its input ends.
-// Usage: random_work SEED [ROUNDS]
+// "round N" as it goes, and its kernels print lines that begin with "thread".
+//
+//   random_work SEED ROUNDS   runs that many rounds at full speed
+//   random_work SEED          runs with pauses until its input ends, and obeys these words:
+//
+//   rest    stop before the next round, and print "resting"
+//   go      carry on
+//   cut N   reset its connections: the first if N is 1, the others if 2, and all if 3
 
 #include <cuda_runtime.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,8 +19,10 @@
 #include <condition_variable>
 #include <cstdio>
 #include <cstdlib>
+#include <iostream>
 #include <mutex>
 #include <random>
+#include <string>
 #include <thread>
 #include <vector>
 
@@ -46,6 +56,10 @@ __global__ void Tally(int thread, Word* word, Word* mapped) {
   if (mapped != nullptr) *mapped += *word;
 }
 
+__global__ void Say(int thread, Word number, const Word* word) {
+  printf("thread %d, line %u: %08x\n", thread, number, *word);
+}
+
 static void Check(cudaError_t error, const char* call, int line) {
   if (error == cudaSuccess) return;
   std::printf("line %d: %s gave %s\n", line, call, cudaGetErrorName(error));
@@ -69,11 +83,12 @@ class Player {
     Capture();
   }
 
-  void PlayRound() {
+  void PlayRound(bool pausing) {
     round_++;
     for (int step = 0; step < kStepsPerRound; step++) {
       Step();
-      if (Below(4) == 0) usleep(Below(10000));
+      Word pause = Below(4) == 0 ? Below(10000) : 0;
+      if (pausing && pause > 0) usleep(pause);
     }
     Wait();
     Expect("the count of callbacks", 0, callbacksRun_, callbacksLaunched_);
@@ -111,7 +126,7 @@ class Player {
   void Step() {
     int slot = Below(kBuffers);
     Range range = Part(slot, 1 + Below(Below(16) == 0 ? kLargeCopy : 4 * kWindow));
-    switch (Below(16)) {
+    switch (Below(18)) {
       case 0:
         return UploadPageable(range);
       case 1:
@@ -138,6 +153,9 @@ class Player {
         return StirInBothStreams(slot);
       case 13:
         return Replace(slot);
+      case 14:
+      case 15:
+        return Print(range);
       default:
         return StirAnywhere(slot, streams_[0]);
     }
@@ -169,7 +187,7 @@ class Player {
 
   void Allocate(int slot) {
     Buffer& buffer = buffers_[slot];
-    buffer.model.resize(kLargeCopy + Below(Below(4) == 0 ? kLargeBuffer : kLargeCopy));
+    buffer.model.resize(kLargeCopy + Below(Below(12) == 0 ? kLargeBuffer : kLargeCopy));
     CHECK(cudaMalloc(&buffer.device, buffer.model.size() * sizeof(Word)));
     Fill(Whole(buffer));
     if (Below(2) == 0) {
@@ -229,6 +247,8 @@ class Player {
     *range.model = tally_ = Stirred(tally_, *range.model + 1);
     if (mapped != nullptr) mappedModel_ += tally_;
   }
+
+  void Print(Range range) { Say<<<1, 1, 0, streams_[0]>>>(index_, ++lines_, range.device); }
 
   void Fill(Range range) {
     Word byte = Below(256);
@@ -346,6 +366,7 @@ class Player {
   Word* mapped_;
   Word mappedModel_ = 0;
   Word tally_ = 0;
+  Word lines_ = 0;
   Word callbacksLaunched_ = 0;
   std::atomic<Word> callbacksRun_{0};
 };
@@ -355,13 +376,24 @@ class Rounds {
  public:
   explicit Rounds(int limit) : limit_(limit) {}
 
-  void Stop() { limit_ = 0; }
+  void Stop() {
+    limit_ = 0;
+    Rest(false);
+  }
+
+  void Rest(bool resting) {
+    std::lock_guard<std::mutex> lock(mutex_);
+    resting_ = resting;
+    changed_.notify_all();
+  }
 
   bool Next() {
     std::unique_lock<std::mutex> lock(mutex_);
     int round = begun_;
     if (++arrived_ == kThreads) {
       if (round > 0) std::printf("round %d\n", round);
+      if (resting_) std::printf("resting\n");
+      changed_.wait(lock, [&] { return !resting_; });
       arrived_ = 0;
       more_ = begun_++ < limit_;
       changed_.notify_all();
@@ -377,7 +409,42 @@ class Rounds {
   int arrived_ = 0;
   int begun_ = 0;
   bool more_ = true;
+  bool resting_ = false;
 };
+
+// As a network would: the peer gets a reset, and what was on its way in either direction is lost.
+static void Cut(int which) {
+  constexpr int kDescriptors = 256;
+  std::vector<int> connections;
+  for (int descriptor = 0; descriptor < kDescriptors; descriptor++) {
+    sockaddr_storage peer;
+    socklen_t size = sizeof peer;
+    if (getpeername(descriptor, reinterpret_cast<sockaddr*>(&peer), &size) == 0 &&
+        peer.ss_family != AF_UNIX) {
+      connections.push_back(descriptor);
+    }
+  }
+  int count = 0;
+  for (int connection : connections) {
+    if ((which & (connection == connections[0] ? 1 : 2)) == 0) continue;
+    sockaddr nowhere{AF_UNSPEC};
+    if (connect(connection, &nowhere, sizeof nowhere) != 0) shutdown(connection, SHUT_RDWR);
+    count++;
+  }
+  std::printf("cut %d\n", count);
+}
+
+static void Obey(Rounds& rounds) {
+  for (std::string word; std::cin >> word;) {
+    int which = 0;
+    if (word == "cut" && std::cin >> which) {
+      Cut(which);
+    } else {
+      rounds.Rest(word == "rest");
+    }
+  }
+  rounds.Stop();
+}
 
 int main(int count, char** arguments) {
   if (count < 2) {
@@ -392,14 +459,11 @@ int main(int count, char** arguments) {
   for (int index = 0; index < kThreads; index++) {
     threads.emplace_back([&, index] {
       Player player(index, seed);
-      while (rounds.Next()) player.PlayRound();
+      while (rounds.Next()) player.PlayRound(count == 2);
       digest += player.Finish();
     });
   }
-  if (count == 2) {
-    while (std::getchar() != EOF) continue;
-    rounds.Stop();
-  }
+  if (count == 2) Obey(rounds);
   for (std::thread& thread : threads) thread.join();
   CHECK(cudaDeviceSynchronize());
   std::printf("all results are right; digest %08x\n", digest.load());

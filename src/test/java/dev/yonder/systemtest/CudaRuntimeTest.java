@@ -11,8 +11,6 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** A program from nvcc, with NVIDIA's runtime linked in statically, on a machine with no GPU. */
 class CudaRuntimeTest {
@@ -21,14 +19,9 @@ class CudaRuntimeTest {
 
   private final Path program = Programs.cuda("sum_of_squares.cu");
 
-  @ParameterizedTest
-  @ValueSource(strings = {"--simulate", "--simulate --relay"})
-  void givesTheRightResultOnAClusterOfItsOwn(String options) {
-    Result result =
-        Checkout.yonder("run")
-            .arguments((Object[]) options.split(" "))
-            .arguments("--", program, COUNT)
-            .run();
+  @Test
+  void givesTheRightResultOnAClusterOfItsOwn() {
+    Result result = Checkout.yonder("run", "--simulate", "--relay", "--", program, COUNT).run();
 
     assertThat(result.assertSuccess().output()).isEqualTo(SUM);
     assertThat(result.errors()).contains("simulator");

@@ -28,7 +28,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 class BehaviourTest {
   private static final String NAMES = System.getProperty("yonder.behaviour", ".*");
 
-  @AutoClose private final BreakableCluster cluster;
+  private final BreakableCluster cluster;
 
   /** Compiles the later programs while the earlier ones run. */
   @AutoClose("shutdownNow")
@@ -36,7 +36,7 @@ class BehaviourTest {
 
   BehaviourTest() throws IOException {
     sources().forEach(source -> compiler.execute(() -> compile(source)));
-    cluster = new BreakableCluster(/* checkpointSeconds= */ 600);
+    cluster = BreakableCluster.shared();
   }
 
   static List<String> sources() throws IOException {

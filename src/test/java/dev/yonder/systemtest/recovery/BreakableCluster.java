@@ -4,9 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.yonder.systemtest.fixture.Checkout;
 import dev.yonder.systemtest.fixture.Command;
+import dev.yonder.systemtest.fixture.Programs;
 import dev.yonder.systemtest.fixture.Result;
 import dev.yonder.systemtest.fixture.Waits;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.net.BindException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -14,12 +16,15 @@ import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
@@ -29,15 +34,21 @@ final class BreakableCluster implements AutoCloseable {
   private static final HttpClient HTTP =
       HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
 
+  private static final AtomicInteger LAST_PORT =
+      new AtomicInteger(ThreadLocalRandom.current().nextInt(15000, 19000));
+
+  private static @Nullable BreakableCluster shared;
+
   final Path folder = Checkout.newFolder("breakable");
   final int callPort;
   final Service gateway;
   final Service journal;
+  final Operator operator;
   final List<Service> nodes = new ArrayList<>();
 
   private final String token = UUID.randomUUID().toString();
   private final int httpPort;
-  private int lastPort = ThreadLocalRandom.current().nextInt(15000, 19000);
+  private final Path fullDisk = folder.resolve("disk-is-full");
 
   BreakableCluster(int checkpointSeconds) throws IOException {
     String nodeToken = UUID.randomUUID().toString();
@@ -60,7 +71,15 @@ final class BreakableCluster implements AutoCloseable {
         new Service(
             folder,
             "journal",
-            Map.of("YONDER_JOURNAL_TOKEN", nodeToken),
+            Map.of(
+                "YONDER_JOURNAL_TOKEN",
+                nodeToken,
+                "LD_PRELOAD",
+                Programs.preload("full_disk.cpp").toString(),
+                "FULL_DISK_FOLDER",
+                folder.toRealPath().resolve("journal").toString(),
+                "FULL_DISK_FLAG",
+                fullDisk.toString()),
             "journal",
             "--grpc-port=" + journalPort,
             "--http-port=0",
@@ -85,6 +104,23 @@ final class BreakableCluster implements AutoCloseable {
       service.start();
     }
     services().forEach(Service::awaitReady);
+    operator = new Operator(LOOPBACK + ":" + callPort, token);
+  }
+
+  /**
+   * One that takes checkpoints only when asked, and that each test mends. Returns when it is idle.
+   */
+  static synchronized BreakableCluster shared() {
+    try {
+      if (shared == null) {
+        shared = new BreakableCluster(/* checkpointSeconds= */ 600);
+      }
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    shared.awaitNoLeases();
+    shared.awaitNodes();
+    return shared;
   }
 
   Command program(Object... words) {
@@ -96,6 +132,15 @@ final class BreakableCluster implements AutoCloseable {
 
   Result yonder(Object... arguments) {
     return Checkout.yonder(arguments).with(variables()).run();
+  }
+
+  /** The journal's files can grow by only this much more, and then its writes get ENOSPC. */
+  void fillDisk(int roomBytes) throws IOException {
+    Files.write(fullDisk, new byte[roomBytes]);
+  }
+
+  void freeDisk() throws IOException {
+    Files.delete(fullDisk);
   }
 
   Service node(String id) {
@@ -148,9 +193,10 @@ final class BreakableCluster implements AutoCloseable {
   }
 
   /** Below the range that Linux hands out, so that nothing takes it while its service is away. */
-  private int freePort() throws IOException {
+  private static int freePort() throws IOException {
     while (true) {
-      try (ServerSocket socket = new ServerSocket(++lastPort, 1, InetAddress.ofLiteral(LOOPBACK))) {
+      try (ServerSocket socket =
+          new ServerSocket(LAST_PORT.incrementAndGet(), 1, InetAddress.ofLiteral(LOOPBACK))) {
         return socket.getLocalPort();
       } catch (BindException _) {
         // The next may be free.

@@ -12,7 +12,7 @@ import java.util.function.Predicate;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.MissingNode;
 
-/** A program under a lease of its own, and the worker that serves it. */
+/** A program under a lease, and the worker that serves it. */
 final class Guest implements AutoCloseable {
   /** A worker's process, and the node that started it. */
   record Worker(Service node, ProcessHandle process) {
@@ -26,12 +26,17 @@ final class Guest implements AutoCloseable {
     }
   }
 
-  final String leaseName = "test-" + UUID.randomUUID();
+  final String leaseName;
   final Running program;
 
   private final BreakableCluster cluster;
 
   Guest(BreakableCluster cluster, Command command) {
+    this(cluster, command, "test-" + UUID.randomUUID());
+  }
+
+  Guest(BreakableCluster cluster, Command command, String leaseName) {
+    this.leaseName = leaseName;
     this.cluster = cluster;
     program = command.with("YONDER_LEASE", leaseName).start();
   }
@@ -61,6 +66,17 @@ final class Guest implements AutoCloseable {
     return workerOf(served).orElseGet(this::awaitWorker);
   }
 
+  /** Its standby, once that could take over. */
+  Worker awaitStandby() {
+    JsonNode standing =
+        awaitLease(
+            "followed by a standby",
+            lease ->
+                lease.path("standby").path("state").asString("").equals("following")
+                    && workerOf(lease.path("standby")).isPresent());
+    return workerOf(standing.path("standby")).orElseGet(this::awaitStandby);
+  }
+
   void assertReplaysAgreed() {
     assertThat(program.errors()).doesNotContain("not deterministic");
     assertThat(lease().path("replayDifferences").asLong(-1)).isZero();
@@ -80,8 +96,12 @@ final class Guest implements AutoCloseable {
 
   /** Looks among the nodes' children, so that a stale id can never name a stranger. */
   private Optional<Worker> workerOf(JsonNode lease) {
-    long pid = lease.path("workers").path(0).path("pid").asLong(-1);
-    return ProcessHandle.of(pid)
+    return lease
+        .path("workers")
+        .valueStream()
+        .filter(worker -> worker.path("client").path("pid").asLong(-1) == program.pid())
+        .findFirst()
+        .flatMap(worker -> ProcessHandle.of(worker.path("pid").asLong(-1)))
         .filter(Processes::isRunning)
         .flatMap(
             process ->

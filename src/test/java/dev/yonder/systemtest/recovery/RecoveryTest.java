@@ -1,6 +1,7 @@
 package dev.yonder.systemtest.recovery;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
 
 import dev.yonder.systemtest.fixture.Command;
 import dev.yonder.systemtest.fixture.Programs;
@@ -8,43 +9,38 @@ import dev.yonder.systemtest.fixture.Result;
 import dev.yonder.systemtest.fixture.Waits;
 import java.io.IOException;
 import java.nio.file.Path;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeEach;
+import java.util.List;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.TestInstance;
 
 /** What a program and its user are told when something fails or moves. */
-@TestInstance(TestInstance.Lifecycle.PER_CLASS)
 class RecoveryTest {
-  private final BreakableCluster cluster;
+  private final BreakableCluster cluster = BreakableCluster.shared();
 
-  RecoveryTest() throws IOException {
-    cluster = new BreakableCluster(/* checkpointSeconds= */ 600);
-  }
+  @Test
+  void theCommandMigratesALease() {
+    try (Guest guest = holding(holder())) {
+      Service node = guest.awaitProtected().node();
 
-  @BeforeEach
-  void awaitAnIdleCluster() {
-    cluster.awaitNoLeases();
-    cluster.awaitNodes();
-  }
+      cluster.yonder("migrate", guest.leaseName).assertSuccess();
 
-  @AfterAll
-  void stopCluster() {
-    cluster.close();
+      assertThat(guest.awaitProtected().node()).isNotSameAs(node);
+      assertThat(guest.program.send("\n").finish().assertSuccess().output()).endsWith("ok\n");
+    }
   }
 
   @Test
-  void aRunWithAKilledWorkerPrintsWhatARunWithoutOnePrints() {
-    Path program = Programs.cuda("random_work.cu");
-    Result undisturbed = cluster.program(program, 7, 150).run().assertSuccess();
-    try (Guest guest = new Guest(cluster, cluster.program(program, 7, 150))) {
-      guest.program.awaitOutput("round 10\n");
+  void aCheckpointKeepsTheTimeBetweenEvents() {
+    try (Guest guest = new Guest(cluster, unruly())) {
+      guest.program.send("times\n").awaitOutput("times: cudaSuccess");
+      guest.awaitProtected();
+      cluster.operator.checkpoint(guest.leaseName);
+
       guest.awaitProtected().kill();
 
-      assertThat(guest.program.output()).doesNotContain("digest");
-      assertThat(guest.program.finish().assertSuccess().output())
-          .contains("digest")
-          .isEqualTo(undisturbed.output());
+      List<String> lines = guest.program.send("times\n").finish().output().lines().toList();
+      assertThat(Double.parseDouble(lines.get(2)))
+          .isGreaterThanOrEqualTo(50)
+          .isCloseTo(Double.parseDouble(lines.get(0)), within(20.0));
     }
   }
 

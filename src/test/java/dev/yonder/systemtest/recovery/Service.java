@@ -18,7 +18,9 @@ import org.jspecify.annotations.Nullable;
 
 /** A service that can be killed and started again. Its log is written each time that it ends. */
 final class Service {
-  private static final String QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC";
+  /** Its workers inherit these. None lives long enough for more compiling to pay. */
+  private static final String QUICK_START =
+      "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:CompileThresholdScaling=8";
 
   private final Path folder;
   private final String name;
@@ -39,6 +41,10 @@ final class Service {
 
   Running process() {
     return requireNonNull(running, name + " is not running");
+  }
+
+  List<ProcessHandle> awaitChildren() {
+    return Waits.eventually().until(process()::descendants, children -> !children.isEmpty());
   }
 
   boolean isParentOf(ProcessHandle child) {

@@ -3,14 +3,13 @@ package dev.yonder.systemtest.recovery;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.yonder.systemtest.fixture.Programs;
-import java.io.IOException;
 import org.junit.jupiter.api.Test;
 
 class StoredAddressTest {
   @Test
-  void memoryWithAGlobalsAddressIsNotCheckpointedButReplayed() throws IOException {
-    try (BreakableCluster cluster = new BreakableCluster(/* checkpointSeconds= */ 600);
-        Guest guest = new Guest(cluster, cluster.program(Programs.cuda("stored_address.cu")))) {
+  void memoryWithAGlobalsAddressIsNotCheckpointedButReplayed() {
+    BreakableCluster cluster = BreakableCluster.shared();
+    try (Guest guest = new Guest(cluster, cluster.program(Programs.cuda("stored_address.cu")))) {
       guest.program.send("\n").awaitOutput("1 cudaSuccess\n");
 
       assertThat(cluster.yonder("checkpoint", guest.leaseName).assertStatus(1).errors())

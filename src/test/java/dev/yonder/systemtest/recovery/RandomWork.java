@@ -1,0 +1,80 @@
+package dev.yonder.systemtest.recovery;
+
+import static java.util.Comparator.comparing;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.yonder.systemtest.fixture.Programs;
+import dev.yonder.systemtest.fixture.Waits;
+import java.nio.file.Path;
+import java.util.List;
+
+/** A running {@code random_work.cu}. */
+record RandomWork(Guest guest, long seed) {
+  /** More than the program could finish with the replies that it has already been sent. */
+  private static final int PROOF_ROUNDS = 3;
+
+  static Path program() {
+    return Programs.cuda("random_work.cu");
+  }
+
+  void go() {
+    guest.program.send("go\n");
+  }
+
+  /** Has it run some rounds, and rest again. */
+  void awaitProgress() {
+    go();
+    guest.program.awaitOutput("round " + (count("round ") + PROOF_ROUNDS) + "\n");
+    rest();
+  }
+
+  /** From the end of its round, whenever that is. */
+  void rest() {
+    guest.program.send("rest\n");
+  }
+
+  void awaitRest() {
+    awaitProgress();
+    Waits.eventually()
+        .failFast(guest.program::assertRunning)
+        .until(() -> guest.program.output().endsWith("resting\n"));
+  }
+
+  /** The first connection if {@code which} is 1, the second if 2, and both if 3. */
+  void cut(int which) {
+    obey("cut " + which, "cut ");
+  }
+
+  void finish() {
+    guest.program.finish().assertSuccess();
+  }
+
+  /** Once it has finished, runs as many rounds again. */
+  void assertEqualsAnUndisturbedRun(BreakableCluster cluster) {
+    String output = guest.program.output();
+    cluster.awaitNoLeases();
+    String undisturbed =
+        cluster.program(program(), seed, count("round ")).run().assertSuccess().output();
+    assertThat(output).contains("thread 0, line 1:", "all results are right");
+    assertThat(results(output)).containsExactlyElementsOf(results(undisturbed));
+  }
+
+  private void obey(String command, String answer) {
+    long answers = count(answer);
+    guest.program.send(command + "\n");
+    Waits.eventually().failFast(guest.program::assertRunning).until(() -> count(answer) > answers);
+  }
+
+  private long count(String start) {
+    return guest.program.output().lines().filter(line -> line.startsWith(start)).count();
+  }
+
+  /** Each thread's lines in their order, and all else that is not about the run's pace. */
+  private static List<String> results(String output) {
+    return output
+        .lines()
+        .filter(line -> !line.matches("round \\d+|resting|cut \\d+"))
+        .sorted(comparing(line -> line.replaceFirst(",.*", "")))
+        .toList();
+  }
+}
