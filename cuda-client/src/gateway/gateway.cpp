@@ -202,6 +202,11 @@ std::string replace(Placement& placement) {
   });
 }
 
+Message sampleGpu() {
+  return ask(request("sample"), "sampled",
+             [](const Endpoint&, const Message& answer) { return answer; });
+}
+
 std::optional<DeviceIdentity> inspect() {
   return ask(request("inspect"), "inspected", [](const Endpoint&, const Message& answer) {
     return answer.number("devices") == 0 ? std::nullopt : std::optional(DeviceIdentity(answer));

@@ -65,6 +65,9 @@ std::string replace(Placement& placement);
 // What the lease has or would get, without taking it.
 std::optional<DeviceIdentity> inspect();
 
+// What that GPU is doing now, as far as the lease may know.
+Message sampleGpu();
+
 // Connects to the placement's worker: directly where that can be done, else through the gateway.
 Lanes attach(const Placement& placement);
 

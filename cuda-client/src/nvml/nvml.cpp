@@ -1,68 +1,13 @@
 // What frameworks ask NVML: which GPU the lease has, or would get. Asking takes none.
-#include <atomic>
-#include <chrono>
-#include <cstdio>
-
-#include "gateway/gateway.h"
-#include "nvml/entry.h"
+#include "nvml/answers.h"
+#include "nvml/inventory.h"
 #include "nvml_api.h"
 
 namespace yonder::api {
 namespace {
 
-struct Inventory {
-  bool reached = false;
-  std::optional<DeviceIdentity> device;
-};
-
-std::atomic<int> users{0};
-
-const Inventory& inventory() {
-  static const Inventory& found = *[] {
-    try {
-      return new Inventory{true, inspect()};
-    } catch (const Refusal& refusal) {
-      say(refusal.what());
-      return new Inventory;
-    }
-  }();
-  return found;
-}
-
-void require(bool holds, Result otherwise = kNvmlInvalidArgument) {
-  if (!holds) throw NvmlFailure{otherwise};
-}
-
-const std::optional<DeviceIdentity>& leasedDevice() {
-  require(users > 0, kNvmlUninitialized);
-  return inventory().device;
-}
-
-const DeviceIdentity& anyDevice(Result otherwise) {
-  const auto& device = leasedDevice();
-  if (!device.has_value()) throw NvmlFailure{otherwise};
-  return *device;
-}
-
-const DeviceIdentity& deviceOf(const void* handle) {
-  const DeviceIdentity& device = anyDevice(kNvmlInvalidArgument);
-  require(handle == &device);
-  return device;
-}
-
-template <class Target, class Value>
-Result answer(Target* target, Value value) {
-  require(target != nullptr);
-  *target = value;
-  return kNvmlSuccess;
-}
-
-Result answerText(char* target, uint32_t capacity, const std::string& text) {
-  require(target != nullptr);
-  require(text.size() < capacity, kNvmlInsufficientSize);
-  std::memcpy(target, text.c_str(), text.size() + 1);
-  return kNvmlSuccess;
-}
+constexpr uint32_t kPciDisplayController = 3;
+constexpr uint32_t kPci3dController = 2;
 
 // The card has no link to anything on this machine. NVML gives the same answer for a card with
 // none.
@@ -79,22 +24,34 @@ Result answerIfKnown(uint32_t* target, uint32_t value) {
 }  // namespace
 
 Result nvmlInit_v2() {
-  require(inventory().reached, kNvmlDriverNotLoaded);
-  users++;
+  openInventory();
   return kNvmlSuccess;
 }
 
 Result nvmlInitWithFlags(uint32_t) { return nvmlInit_v2(); }
 
 Result nvmlShutdown() {
-  leasedDevice();
-  users--;
+  closeInventory();
   return kNvmlSuccess;
 }
 
 Result nvmlSystemGetDriverVersion(char* version, uint32_t length) {
   return answerText(version, length, anyDevice(kNvmlNotFound).driverVersion);
 }
+
+// NVML's version is CUDA's major one, and then the driver's.
+Result nvmlSystemGetNVMLVersion(char* version, uint32_t length) {
+  const DeviceIdentity& device = anyDevice(kNvmlNotFound);
+  return answerText(version, length,
+                    std::to_string(device.cudaVersion / 1000) + "." + device.driverVersion);
+}
+
+Result nvmlUnitGetCount(uint32_t* count) {
+  leasedDevice();
+  return answer(count, 0);
+}
+
+Result nvmlGetExcludedDeviceCount(uint32_t* count) { return nvmlUnitGetCount(count); }
 
 Result nvmlSystemGetCudaDriverVersion_v2(int32_t* version) {
   return answer(version, anyDevice(kNvmlNotFound).cudaVersion);
@@ -129,6 +86,10 @@ Result nvmlDeviceGetIndex(const void* device, uint32_t* index) {
   return answer(index, 0);
 }
 
+Result nvmlDeviceGetMinorNumber(const void* device, uint32_t* minor) {
+  return nvmlDeviceGetIndex(device, minor);
+}
+
 Result nvmlDeviceGetName(const void* device, char* name, uint32_t length) {
   return answerText(name, length, deviceOf(device).name);
 }
@@ -143,6 +104,22 @@ Result nvmlDeviceGetPciInfo_v3(const void* handle, PciInfo* info) {
   answerText(pci.legacyBusId, sizeof pci.legacyBusId, device.busId());
   answerText(pci.busId, sizeof pci.busId, "0000" + device.busId());
   return answer(info, pci);
+}
+
+Result nvmlDeviceGetPciInfoExt(const void* handle, PciInfoExt* info) {
+  const DeviceIdentity& device = deviceOf(handle);
+  require(info != nullptr);
+  require(info->version == versionOf<PciInfoExt>(1), kNvmlVersionMismatch);
+  *info = {info->version,
+           device.pciDomain,
+           device.pciBus,
+           device.pciDevice,
+           0,
+           0,
+           kPciDisplayController,
+           kPci3dController,
+           {}};
+  return answerText(info->busId, sizeof info->busId, "0000" + device.busId());
 }
 
 Result nvmlDeviceGetCudaComputeCapability(const void* device, int32_t* major, int32_t* minor) {
@@ -164,19 +141,14 @@ Result nvmlDeviceGetMigMode(const void* device, uint32_t* current, uint32_t* pen
   return answer(pending, kMigDisabled);
 }
 
-// A lease has one GPU, so it has no link to count. Each other field is refused by itself.
-Result nvmlDeviceGetFieldValues(const void* device, int32_t count, FieldValue* values) {
+Result nvmlDeviceGetMaxMigDeviceCount(const void* device, uint32_t* count) {
   deviceOf(device);
-  require(values != nullptr && count > 0);
-  auto now = std::chrono::system_clock::now().time_since_epoch();
-  int64_t nowUs = std::chrono::duration_cast<std::chrono::microseconds>(now).count();
-  for (int32_t index = 0; index < count; index++) {
-    FieldValue& field = values[index];
-    bool isCount = field.fieldId == kFieldNvLinkCount || field.fieldId == kFieldNvSwitchLinkCount;
-    Result result = isCount ? kNvmlSuccess : kNvmlNotSupported;
-    field = {field.fieldId, field.scopeId, nowUs, 0, kValueUnsignedInt, result, 0};
-  }
-  return kNvmlSuccess;
+  return answer(count, 0);
+}
+
+Result nvmlDeviceIsMigDeviceHandle(const void* device, uint32_t* isMig) {
+  deviceOf(device);
+  return answer(isMig, 0);
 }
 
 Result nvmlDeviceGetNvLinkState(const void* device, uint32_t, uint32_t*) {
@@ -202,12 +174,18 @@ extern "C" [[gnu::visibility("default")]] const char* nvmlErrorString(yonder::Re
       return "Invalid Argument";
     case yonder::kNvmlNotSupported:
       return "Not Supported";
+    case yonder::kNvmlNoPermission:
+      return "Insufficient Permissions";
     case yonder::kNvmlNotFound:
       return "Not Found";
     case yonder::kNvmlInsufficientSize:
       return "Insufficient Size";
     case yonder::kNvmlDriverNotLoaded:
       return "Driver Not Loaded";
+    case yonder::kNvmlTimeout:
+      return "Timeout";
+    case yonder::kNvmlVersionMismatch:
+      return "Argument version mismatch";
     default:
       return "Unknown Error";
   }

@@ -15,6 +15,7 @@ import dev.yonder.gateway.lease.Orders;
 import dev.yonder.gateway.lease.Placement;
 import dev.yonder.gateway.lease.Recovery;
 import dev.yonder.gateway.lease.Reservations;
+import dev.yonder.gateway.lease.Samples;
 import dev.yonder.gateway.lease.Sleeper;
 import dev.yonder.gateway.lease.StandbyStore;
 import dev.yonder.gateway.lease.Standbys;
@@ -58,6 +59,7 @@ import org.springframework.grpc.client.GrpcChannelFactory;
   Placement.class,
   Recovery.class,
   Reservations.class,
+  Samples.class,
   StandbyStore.class,
   Standbys.class,
   Suspensions.class,

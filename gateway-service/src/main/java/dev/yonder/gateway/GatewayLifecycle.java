@@ -8,6 +8,7 @@ import dev.yonder.gateway.lease.JournalCleaner;
 import dev.yonder.gateway.lease.Leases;
 import dev.yonder.gateway.lease.Placement;
 import dev.yonder.gateway.lease.Recovery;
+import dev.yonder.gateway.lease.Samples;
 import dev.yonder.gateway.liveness.Keeper;
 import dev.yonder.gateway.liveness.Sweeper;
 import dev.yonder.gateway.tenant.Tokens;
@@ -34,6 +35,7 @@ final class GatewayLifecycle implements ApplicationRunner, AutoCloseable {
   private final Tokens tokens;
   private final Placement placement;
   private final Recovery recovery;
+  private final Samples samples;
   private final Sweeper sweeper;
   private final Keeper keeper;
   private final ClientStore clients;
@@ -50,6 +52,7 @@ final class GatewayLifecycle implements ApplicationRunner, AutoCloseable {
       Leases leases,
       Placement placement,
       Recovery recovery,
+      Samples samples,
       Sweeper sweeper,
       Keeper keeper,
       ClientStore clients,
@@ -61,6 +64,7 @@ final class GatewayLifecycle implements ApplicationRunner, AutoCloseable {
     this.tokens = tokens;
     this.placement = placement;
     this.recovery = recovery;
+    this.samples = samples;
     this.sweeper = sweeper;
     this.keeper = keeper;
     this.clients = clients;
@@ -85,7 +89,8 @@ final class GatewayLifecycle implements ApplicationRunner, AutoCloseable {
       cleaner = new JournalCleaner(clients, journal::delete);
       cleaner.start();
     }
-    callPort.serve(new CallRequests(tokens, placement, recovery, grpcPort, httpPort), relay);
+    callPort.serve(
+        new CallRequests(tokens, placement, recovery, samples, grpcPort, httpPort), relay);
     log.info(
         "ready on {}: calls {}, gRPC {}, HTTP {}",
         properties.bind().getHostAddress(),

@@ -19,6 +19,7 @@ import dev.yonder.gateway.lease.Orders;
 import dev.yonder.gateway.lease.Placement;
 import dev.yonder.gateway.lease.Recovery;
 import dev.yonder.gateway.lease.Reservations;
+import dev.yonder.gateway.lease.Samples;
 import dev.yonder.gateway.lease.StandbyStore;
 import dev.yonder.gateway.lease.Standbys;
 import dev.yonder.gateway.lease.Suspensions;
@@ -37,9 +38,11 @@ import dev.yonder.protocol.v1.ClientReport;
 import dev.yonder.protocol.v1.Ending;
 import dev.yonder.protocol.v1.FollowRequest;
 import dev.yonder.protocol.v1.Gpu;
+import dev.yonder.protocol.v1.GpuSample;
 import dev.yonder.protocol.v1.NodeIdentity;
 import dev.yonder.protocol.v1.NodeReport;
 import dev.yonder.protocol.v1.RegisterRequest;
+import dev.yonder.protocol.v1.SampleRequest;
 import dev.yonder.protocol.v1.StandbyReport;
 import io.grpc.StatusException;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -125,6 +128,7 @@ public final class TestCluster implements NodeCaller, AutoCloseable {
           this::sleep);
   public final Suspensions suspensions =
       new Suspensions(leaseStore, clients, orderer, this, inBackground, clock, this::sleep);
+  public final Samples samples = new Samples(leaseStore, clients, reservations, this);
   public final Keeper keeper = new Keeper(standbys, moves, suspensions);
   public final List<AdmitRequest> admitted = new CopyOnWriteArrayList<>();
   public final List<FollowRequest> follows = new CopyOnWriteArrayList<>();
@@ -309,6 +313,19 @@ public final class TestCluster implements NodeCaller, AutoCloseable {
       Node node, ClientEpoch client, boolean skipCheckpoint, Duration timeout)
       throws NodeUnreachableException {
     return order(skipCheckpoint ? "exit" : "leave", node, client);
+  }
+
+  @Override
+  public GpuSample sample(Node node, SampleRequest request, Duration timeout)
+      throws NodeUnreachableException {
+    ping(node);
+    GpuSample.Builder sample =
+        GpuSample.newBuilder()
+            .putLimits("MemoryTotal", 800)
+            .putSensors("PowerUsage", 70)
+            .putUsage("MemoryUsed", 300);
+    request.getClientsList().forEach(client -> sample.putClientBytes(client.getId(), 200));
+    return sample.build();
   }
 
   private Optional<String> order(String order, Node node, ClientEpoch client)

@@ -9,6 +9,7 @@ import dev.yonder.node.client.WorkerKeys;
 import dev.yonder.node.gateway.NodeControlService;
 import dev.yonder.node.inventory.CudaInventory;
 import dev.yonder.node.inventory.SimulatedInventory;
+import dev.yonder.node.sample.Sampler;
 import dev.yonder.protocol.control.ClientListener;
 import dev.yonder.protocol.service.BearerTokens;
 import dev.yonder.protocol.service.Secrets;
@@ -25,7 +26,7 @@ import org.springframework.grpc.server.GlobalServerInterceptor;
 
 /** Makes the node's parts from its settings. */
 @Configuration(proxyBeanMethods = false)
-@Import({NodeLifecycle.class, NodeControlService.class})
+@Import({NodeLifecycle.class, NodeControlService.class, Sampler.class})
 final class NodeConfiguration {
   @Bean
   NodeIdentity identity(NodeProperties properties) {

@@ -18,6 +18,7 @@ final class Node implements Supervisor {
   private final BlockingQueue<Received> orders = new LinkedBlockingQueue<>();
   private final Connections connections = new Connections(this);
   private final CompletableFuture<StreamExecutor> executor = new CompletableFuture<>();
+  private final CompletableFuture<MemoryGauge> gauge = new CompletableFuture<>();
 
   Node(ControlChannel control) {
     this.control = control;
@@ -35,6 +36,10 @@ final class Node implements Supervisor {
   /** Commands that came early are passed on now. */
   void sendCommandsTo(StreamExecutor target) {
     executor.complete(target);
+  }
+
+  void measureWith(MemoryGauge memory) {
+    gauge.complete(memory);
   }
 
   void listen() {
@@ -57,6 +62,9 @@ final class Node implements Supervisor {
         } else {
           orders.add(received);
         }
+      }
+      case "measure" -> {
+        var _ = gauge.thenAccept(MemoryGauge::measure);
       }
       case "handover" -> {
         var _ =

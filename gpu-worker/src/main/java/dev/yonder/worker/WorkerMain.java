@@ -49,6 +49,7 @@ public final class WorkerMain {
       return;
     }
     Attachment attachment = new Attachment(gpu, StandardStreams.capture(), node);
+    node.measureWith(new MemoryGauge(gpu, node));
     node.report(Message.of("ready"));
     StreamExecutor executor = attachment.accept();
     if (executor != null) {

@@ -6,6 +6,7 @@ import dev.yonder.gateway.lease.Grant;
 import dev.yonder.gateway.lease.Placement;
 import dev.yonder.gateway.lease.Presence;
 import dev.yonder.gateway.lease.Recovery;
+import dev.yonder.gateway.lease.Samples;
 import dev.yonder.gateway.node.Node;
 import dev.yonder.gateway.tenant.Tokens;
 import dev.yonder.protocol.handshake.Message;
@@ -26,14 +27,21 @@ public final class CallRequests {
   private final Tokens tokens;
   private final Placement placement;
   private final Recovery recovery;
+  private final Samples samples;
   private final int grpcPort;
   private final int httpPort;
 
   public CallRequests(
-      Tokens tokens, Placement placement, Recovery recovery, int grpcPort, int httpPort) {
+      Tokens tokens,
+      Placement placement,
+      Recovery recovery,
+      Samples samples,
+      int grpcPort,
+      int httpPort) {
     this.tokens = tokens;
     this.placement = placement;
     this.recovery = recovery;
+    this.samples = samples;
     this.grpcPort = grpcPort;
     this.httpPort = httpPort;
   }
@@ -43,6 +51,7 @@ public final class CallRequests {
       case "hello" -> hello(identify(request), request);
       case "recover" -> recover(identify(request), request);
       case "inspect" -> inspect(identify(request), request);
+      case "sample" -> SampleKeys.of(samples.take(identify(request).tenant(), leaseName(request)));
       case "discover" -> discover(identify(request));
       default ->
           throw new RefusedException(

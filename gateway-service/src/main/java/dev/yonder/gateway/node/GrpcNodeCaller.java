@@ -5,9 +5,11 @@ import dev.yonder.protocol.v1.AdmitRequest;
 import dev.yonder.protocol.v1.ClientEpoch;
 import dev.yonder.protocol.v1.DismissRequest;
 import dev.yonder.protocol.v1.FollowRequest;
+import dev.yonder.protocol.v1.GpuSample;
 import dev.yonder.protocol.v1.HandoverRequest;
 import dev.yonder.protocol.v1.NodeControlGrpc;
 import dev.yonder.protocol.v1.NodeControlGrpc.NodeControlBlockingStub;
+import dev.yonder.protocol.v1.SampleRequest;
 import dev.yonder.protocol.v1.WorkerRequest;
 import dev.yonder.protocol.v1.WorkerResponse;
 import io.grpc.ClientInterceptor;
@@ -100,6 +102,12 @@ public final class GrpcNodeCaller implements NodeCaller {
     DismissRequest request =
         DismissRequest.newBuilder().setNode(node.identity()).setStandby(standby).build();
     var _ = call(node, timeout, stub -> stub.dismiss(request));
+  }
+
+  @Override
+  public GpuSample sample(Node node, SampleRequest request, Duration timeout)
+      throws NodeUnreachableException {
+    return call(node, timeout, stub -> stub.sample(request));
   }
 
   private static WorkerRequest.Builder request(Node node, ClientEpoch client) {

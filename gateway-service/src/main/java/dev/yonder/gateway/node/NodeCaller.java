@@ -3,6 +3,8 @@ package dev.yonder.gateway.node;
 import dev.yonder.protocol.v1.AdmitRequest;
 import dev.yonder.protocol.v1.ClientEpoch;
 import dev.yonder.protocol.v1.FollowRequest;
+import dev.yonder.protocol.v1.GpuSample;
+import dev.yonder.protocol.v1.SampleRequest;
 import java.time.Duration;
 import java.util.Optional;
 
@@ -41,4 +43,7 @@ public interface NodeCaller {
 
   /** Kills a standby, unless it has been promoted. */
   void dismiss(Node node, String standby, Duration timeout) throws NodeUnreachableException;
+
+  GpuSample sample(Node node, SampleRequest request, Duration timeout)
+      throws NodeUnreachableException;
 }

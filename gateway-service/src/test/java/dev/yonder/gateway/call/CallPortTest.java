@@ -74,6 +74,33 @@ class CallPortTest {
   }
 
   @Test
+  void aSampleTakesNoGpuAndShowsOnlyItsOwnLease() throws IOException {
+    assertThat(ask(request("sample")).entries())
+        .containsEntry("gpu.MemoryUsed", "0")
+        .containsEntry("gpu.PowerUsage", "70")
+        .containsEntry("processes", "0");
+    assertThat(cluster.liveLeases()).isEmpty();
+    ask(request("hello").with("pid", 71));
+
+    assertThat(ask(request("sample")).entries())
+        .containsEntry("gpu.MemoryUsed", "300")
+        .containsEntry("gpu.PowerUsage", "70")
+        .containsEntry("process.0.pid", "71")
+        .containsEntry("process.0.program", "program")
+        .containsEntry("process.0.memory", "200");
+    assertThat(ask(request("sample").with("lease", "other")))
+        .isEqualTo(
+            Message.of("sampled")
+                .with("processes", 0)
+                .with("gpu.MemoryTotal", 800)
+                .with("gpu.MemoryUsed", 0));
+    assertThat(ask(request("sample").with("token", "wrong")).text("code"))
+        .isEqualTo("unauthenticated");
+    cluster.unreachable.add("n1");
+    assertThat(ask(request("sample")).text("code")).isEqualTo("unavailable");
+  }
+
+  @Test
   void inspectFindsNoDeviceWithoutAReadyNode() throws IOException {
     cluster.tracker.deregister(cluster.nodes.find("n1").orElseThrow().identity());
     assertThat(ask(request("inspect")).number("devices")).isZero();
@@ -202,7 +229,7 @@ class CallPortTest {
     var meters = new SimpleMeterRegistry();
     CallPort opened = CallPort.open(new InetSocketAddress(LOOPBACK, 0), handshakeTimeout, meters);
     opened.serve(
-        new CallRequests(tokens, cluster.placement, cluster.recovery, 11, 12),
+        new CallRequests(tokens, cluster.placement, cluster.recovery, cluster.samples, 11, 12),
         new Relay(cluster.leases, meters));
     return opened;
   }

@@ -8,6 +8,7 @@ import dev.yonder.protocol.v1.Ending;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Predicate;
 import org.slf4j.Logger;
@@ -34,6 +35,8 @@ final class WorkerAccount {
   private final Timers timers;
   private final Runnable changed;
   private final List<Request> waiting = new ArrayList<>();
+  private CompletableFuture<OptionalLong> measurement =
+      CompletableFuture.completedFuture(OptionalLong.empty());
   private long requests;
   private boolean saidGoodbye;
   private boolean disconnected;
@@ -59,6 +62,14 @@ final class WorkerAccount {
 
   synchronized void hear(Message message) {
     switch (message.type()) {
+      case "measured" -> {
+        measurement.complete(
+            message.find("bytes").isPresent()
+                ? OptionalLong.of(message.number("bytes"))
+                : OptionalLong.empty());
+        // It is no part of the report.
+        return;
+      }
       case "goodbye" -> saidGoodbye = true;
       case "disconnected", "reconnected" -> {
         disconnected = message.type().equals("disconnected");
@@ -127,6 +138,15 @@ final class WorkerAccount {
       settleAll();
     }
     return request;
+  }
+
+  /** The measurement that is awaited already, or else this one. */
+  synchronized CompletableFuture<OptionalLong> expectMeasurement(
+      CompletableFuture<OptionalLong> next) {
+    if (measurement.isDone()) {
+      measurement = next;
+    }
+    return measurement;
   }
 
   /** The last report. */

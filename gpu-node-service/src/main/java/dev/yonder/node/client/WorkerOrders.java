@@ -8,7 +8,11 @@ import dev.yonder.protocol.handshake.Message;
 import dev.yonder.protocol.v1.ClientEpoch;
 import java.io.IOException;
 import java.util.Collection;
+import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -19,6 +23,12 @@ import org.slf4j.LoggerFactory;
 public final class WorkerOrders {
   private static final Logger log = LoggerFactory.getLogger(WorkerOrders.class);
   private static final String GONE = "its worker has gone";
+
+  private static final long MEASURE_TIMEOUT_MS = 500;
+
+  /** A client's worker. Only one that simulates can measure its memory, and it may not answer. */
+  public record Running(
+      String client, long pid, Supplier<CompletableFuture<OptionalLong>> measure) {}
 
   private final ClientTable table;
 
@@ -49,6 +59,15 @@ public final class WorkerOrders {
                     ? completedFuture("it is no longer idle")
                     : order(found, Message.of("suspend")))
         .orElseGet(() -> completedFuture(GONE));
+  }
+
+  public Optional<Running> running(ClientEpoch client) {
+    return table
+        .exactly(client)
+        .filter(table::isRunning)
+        .map(
+            found ->
+                new Running(found.id(), requireNonNull(found.worker).pid(), () -> measure(found)));
   }
 
   /** Ends the client's workers of this epoch and earlier ones. */
@@ -82,6 +101,22 @@ public final class WorkerOrders {
     }
     Message leave = Message.of("leave");
     return order(client, skipCheckpoint ? leave.with("checkpoint", 0) : leave);
+  }
+
+  /** A worker that has yet to answer is not asked again, or one that is paused would block us. */
+  private static CompletableFuture<OptionalLong> measure(Client client) {
+    CompletableFuture<OptionalLong> fresh = new CompletableFuture<>();
+    CompletableFuture<OptionalLong> answer = client.account.expectMeasurement(fresh);
+    if (answer.equals(fresh)) {
+      try {
+        requireNonNull(client.worker).tell(Message.of("measure"));
+      } catch (IOException e) {
+        fresh.complete(OptionalLong.empty());
+      }
+    }
+    return answer
+        .copy()
+        .completeOnTimeout(OptionalLong.empty(), MEASURE_TIMEOUT_MS, TimeUnit.MILLISECONDS);
   }
 
   /** A worker that cannot be told is on its way out, and its exit settles the answer. */

@@ -3,14 +3,17 @@ package dev.yonder.node.gateway;
 import dev.yonder.node.client.ClientTable;
 import dev.yonder.node.client.WorkerKeys;
 import dev.yonder.node.client.WorkerOrders;
+import dev.yonder.node.sample.Sampler;
 import dev.yonder.protocol.v1.AdmitRequest;
 import dev.yonder.protocol.v1.AdmitResponse;
 import dev.yonder.protocol.v1.DismissRequest;
 import dev.yonder.protocol.v1.FollowRequest;
+import dev.yonder.protocol.v1.GpuSample;
 import dev.yonder.protocol.v1.HandoverRequest;
 import dev.yonder.protocol.v1.NodeControlGrpc;
 import dev.yonder.protocol.v1.NodeIdentity;
 import dev.yonder.protocol.v1.PingResponse;
+import dev.yonder.protocol.v1.SampleRequest;
 import dev.yonder.protocol.v1.WorkerRequest;
 import dev.yonder.protocol.v1.WorkerResponse;
 import io.grpc.Status;
@@ -30,12 +33,14 @@ public final class NodeControlService extends NodeControlGrpc.NodeControlImplBas
   private final ClientTable clients;
   private final WorkerOrders orders;
   private final WorkerKeys keys;
+  private final Sampler sampler;
 
-  NodeControlService(NodeIdentity identity, ClientTable clients, WorkerKeys keys) {
+  NodeControlService(NodeIdentity identity, ClientTable clients, WorkerKeys keys, Sampler sampler) {
     this.identity = identity;
     this.clients = clients;
     this.orders = new WorkerOrders(clients);
     this.keys = keys;
+    this.sampler = sampler;
   }
 
   @Override
@@ -113,6 +118,14 @@ public final class NodeControlService extends NodeControlGrpc.NodeControlImplBas
         request.getNode(),
         response,
         () -> briefly(clients.standbys().dismiss(request.getStandby()).thenApply(_ -> "")));
+  }
+
+  @Override
+  public void sample(SampleRequest request, StreamObserver<GpuSample> response) {
+    answer(
+        request.getNode(),
+        response,
+        () -> CompletableFuture.completedFuture(sampler.sample(request)));
   }
 
   /** A worker that has been killed counts as gone, even if it is slow to go. */
