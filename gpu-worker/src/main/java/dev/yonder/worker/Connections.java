@@ -17,6 +17,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.atomic.AtomicInteger;
 
 /**
  * Keeps the stream's two lanes connected: takes a client's new connections in place of its old
@@ -52,7 +53,9 @@ final class Connections {
   /** Where the lanes stood when this worker got them. */
   private Cursor origin = Cursor.START;
 
-  private volatile int generation;
+  /** Rises when connections are given up or taken, so that news of old ones is known as such. */
+  private final AtomicInteger generation = new AtomicInteger();
+
   private boolean reported;
   private long callsHad;
   private long heard;
@@ -101,12 +104,12 @@ final class Connections {
 
   private void take(Peer peer, Message attach) {
     boolean isFirst = attach.number("lane") == 0;
-    if (generation == 0 || (!isFirst && peers.size() != 1)) {
+    if (generation.get() == 0 || (!isFirst && peers.size() != 1)) {
       peer.refuse(RefusalCode.UNAVAILABLE.because("the connection came out of turn"));
       return;
     }
     if (isFirst) {
-      generation++;
+      generation.incrementAndGet();
       calls.detach();
       side.detach();
       peers.forEach(Peer::release);
@@ -137,7 +140,7 @@ final class Connections {
   }
 
   private void resume(long clientHasOfCalls, long clientHasOfSide) {
-    generation++;
+    generation.incrementAndGet();
     calls.resume(peers.get(0).lane(), clientHasOfCalls);
     side.resume(peers.get(1).lane(), clientHasOfSide);
     // Sending what the client lacks may block for as long as this connection lives.
@@ -160,10 +163,10 @@ final class Connections {
   }
 
   private void onBreak() {
-    int broken = generation;
+    int broken = generation.get();
     thread.execute(
         () -> {
-          if (generation == broken) {
+          if (generation.get() == broken) {
             reportUnlessResumed(
                 ticksSinceSilence < RECENT_TICKS ? RETURN_WAIT_MS : GOODBYE_WAIT_MS);
           }
@@ -171,10 +174,10 @@ final class Connections {
   }
 
   private void reportUnlessResumed(long delayMs) {
-    int broken = generation;
+    int broken = generation.get();
     Runnable report =
         () -> {
-          if (generation == broken && !reported) {
+          if (generation.get() == broken && !reported) {
             reported = true;
             // The client may not know yet, if only one lane was cut.
             peers.forEach(peer -> peer.lane().close());

@@ -20,8 +20,8 @@ import java.util.regex.Pattern;
 
 /**
  * Finds the names of an image's global and constant variables, which the driver cannot list.
- * Kernels may write one that the program never asks for. Every access is bounds-checked, so a
- * damaged image throws.
+ * Kernels may write one that the program never asks for. It also finds what else of the driver's
+ * choosing they may put in memory. Every access is bounds-checked, so a damaged image throws.
  */
 public final class GlobalNames {
   private static final int FAT_BINARY_MAGIC = 0xBA55ED50;
@@ -30,10 +30,9 @@ public final class GlobalNames {
   private static final int KIND_ELF = 2;
   private static final long FLAG_LZ4 = 0x2000;
   private static final long FLAG_ZSTD = 0x8000;
-  private static final int SYMBOL_TABLE = 2;
-  private static final int SYMBOL_BYTES = 24;
-  private static final long TAKEN_ADDRESSES = -2L << 32;
-  private static final Pattern SECTION = Pattern.compile("\\.nv\\.(global(\\.init)?|constant3)");
+  private static final Pattern ALLOCATOR = Pattern.compile("malloc|__nv_aligned_device_malloc\\w*");
+  private static final Pattern ALLOCATOR_DECLARATION =
+      Pattern.compile("\\.extern\\s+\\.func\\s*\\([^)]*\\)\\s*(?:" + ALLOCATOR + ")\\b");
   private static final Pattern DECLARATION =
       Pattern.compile(
           "^\\s*(?:\\.(?:visible|weak|common)\\s+)?\\.(?:global|const)\\s+"
@@ -54,6 +53,8 @@ public final class GlobalNames {
   }
 
   private final Set<String> names = new TreeSet<>();
+  private final Set<String> allocating = new TreeSet<>();
+  private boolean anyAllocates;
   private boolean takesFunctionAddresses;
 
   private GlobalNames() {}
@@ -65,6 +66,15 @@ public final class GlobalNames {
 
   public Set<String> names() {
     return names;
+  }
+
+  /** Whether some kernel may allocate from the device's heap. */
+  public boolean usesHeap() {
+    return anyAllocates || !allocating.isEmpty();
+  }
+
+  public boolean usesHeap(String kernel) {
+    return anyAllocates || allocating.contains(kernel);
   }
 
   /**
@@ -130,62 +140,20 @@ public final class GlobalNames {
 
   private void addNames(MemorySegment code) {
     if (magic(code) == ELF_MAGIC) {
-      addElfNames(code);
+      Cubin cubin = new Cubin(code);
+      names.addAll(cubin.variables());
+      takesFunctionAddresses = takesFunctionAddresses || cubin.takesFunctionAddresses();
+      for (Cubin.Caller caller : cubin.callersOf(ALLOCATOR)) {
+        anyAllocates = anyAllocates || !caller.isKernel();
+        allocating.add(caller.name());
+      }
       return;
     }
-    Matcher declaration = DECLARATION.matcher(new String(code.toArray(JAVA_BYTE), ISO_8859_1));
+    String text = new String(code.toArray(JAVA_BYTE), ISO_8859_1);
+    anyAllocates = anyAllocates || ALLOCATOR_DECLARATION.matcher(text).find();
+    Matcher declaration = DECLARATION.matcher(text);
     while (declaration.find()) {
       names.add(declaration.group(1));
     }
-  }
-
-  private void addElfNames(MemorySegment file) {
-    int count = unsigned(file, 60);
-    MemorySegment sectionNames = contents(file, section(file, unsigned(file, 62)));
-    for (int index = 0; index < count; index++) {
-      MemorySegment section = section(file, index);
-      if (sectionNames.getString(section.get(JAVA_INT_UNALIGNED, 0)).equals(".nv.callgraph")) {
-        takesFunctionAddresses =
-            takesFunctionAddresses || listsTakenAddresses(contents(file, section));
-      }
-      if (section.get(JAVA_INT_UNALIGNED, 4) != SYMBOL_TABLE) {
-        continue;
-      }
-      MemorySegment symbols = contents(file, section);
-      MemorySegment strings = contents(file, section(file, section.get(JAVA_INT_UNALIGNED, 40)));
-      for (long symbol = 0; symbol < symbols.byteSize(); symbol += SYMBOL_BYTES) {
-        int home = unsigned(symbols, symbol + 6);
-        if (home < count
-            && symbols.get(JAVA_LONG_UNALIGNED, symbol + 16) > 0
-            && SECTION
-                .matcher(sectionNames.getString(section(file, home).get(JAVA_INT_UNALIGNED, 0)))
-                .matches()) {
-          names.add(strings.getString(symbols.get(JAVA_INT_UNALIGNED, symbol)));
-        }
-      }
-    }
-  }
-
-  /** A call graph is lists of pairs. Each begins with 0 and its own negative number. */
-  private static boolean listsTakenAddresses(MemorySegment graph) {
-    for (long pair = 0; pair + 2 * Long.BYTES <= graph.byteSize(); pair += Long.BYTES) {
-      if (graph.get(JAVA_LONG_UNALIGNED, pair) == TAKEN_ADDRESSES) {
-        return graph.get(JAVA_INT_UNALIGNED, pair + Long.BYTES) != 0;
-      }
-    }
-    return false;
-  }
-
-  private static MemorySegment section(MemorySegment file, int index) {
-    long size = unsigned(file, 58);
-    return file.asSlice(file.get(JAVA_LONG_UNALIGNED, 40) + index * size, size);
-  }
-
-  private static MemorySegment contents(MemorySegment file, MemorySegment section) {
-    return file.asSlice(section.get(JAVA_LONG_UNALIGNED, 24), section.get(JAVA_LONG_UNALIGNED, 32));
-  }
-
-  private static int unsigned(MemorySegment segment, long offset) {
-    return Short.toUnsignedInt(segment.get(JAVA_SHORT_UNALIGNED, offset));
   }
 }

@@ -19,6 +19,8 @@ final class Cuts {
   /** One of these is called, once, on the executing thread. */
   interface Use {
     /**
+     * The device is idle, and stays so until this returns.
+     *
      * @param notices how many the client must have confirmed for the cut to be of use, since a
      *     reply from before it could not be given again
      */
@@ -78,11 +80,8 @@ final class Cuts {
   }
 
   private @Nullable String obstacle() {
-    if (variables.hasLinkedFunctionAddresses()) {
-      return "separately compiled device code takes the addresses of functions, which another"
-          + " worker would have elsewhere";
-    }
-    String uncopyable = Snapshot.obstacle(machine);
+    String uncopyable = variables.obstacle();
+    uncopyable = uncopyable == null ? Snapshot.obstacle(machine) : uncopyable;
     if (uncopyable != null) {
       return uncopyable;
     }

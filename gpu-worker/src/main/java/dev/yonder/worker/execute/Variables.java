@@ -1,6 +1,7 @@
 package dev.yonder.worker.execute;
 
 import static dev.yonder.worker.driver.CudaException.check;
+import static java.util.Objects.requireNonNull;
 
 import dev.yonder.protocol.transport.Native;
 import dev.yonder.worker.checkpoint.GlobalNames;
@@ -22,8 +23,7 @@ final class Variables {
   private static final int COMPUTE_CAPABILITY_MAJOR = 75;
 
   private final Machine machine;
-  private final Set<Image> linked =
-      Collections.synchronizedSet(Collections.newSetFromMap(new WeakHashMap<>()));
+  private final Map<Image, GlobalNames> opened = Collections.synchronizedMap(new WeakHashMap<>());
   private volatile boolean busy;
   private volatile @Nullable RuntimeException failure;
 
@@ -83,8 +83,49 @@ final class Variables {
     return false;
   }
 
-  boolean hasLinkedFunctionAddresses() {
-    return machine.code.loaded().values().stream().anyMatch(linked::contains);
+  /** Why a copy of memory may be wrong in another worker, once every image has been opened. */
+  @Nullable String obstacle() {
+    for (Map.Entry<Integer, Image> loaded : machine.code.loaded().entrySet()) {
+      GlobalNames found = requireNonNull(opened.get(loaded.getValue()));
+      if (found.takesFunctionAddresses()) {
+        return "separately compiled device code takes the addresses of functions, which another"
+            + " worker would have elsewhere";
+      }
+      String kernel = found.usesHeap() ? allocatingKernel(loaded.getKey(), found) : null;
+      if (kernel != null) {
+        return "the kernel %s may allocate from the device's heap, which cannot be copied"
+            .formatted(kernel);
+      }
+    }
+    return null;
+  }
+
+  /** Only a function that has been described can have been launched. */
+  private @Nullable String allocatingKernel(int owner, GlobalNames found) {
+    Handles handles = machine.handles;
+    for (int child : handles.children(owner)) {
+      if (handles.layout(child) != null && found.usesHeap(name(child))) {
+        return name(child);
+      }
+      String below = allocatingKernel(child, found);
+      if (below != null) {
+        return below;
+      }
+    }
+    return null;
+  }
+
+  private String name(int function) {
+    try (Arena arena = Arena.ofConfined()) {
+      long out = Native.allocate(arena, Long.BYTES);
+      long real = machine.handles.real(function);
+      check(
+          machine.handles.kind(function) == Kind.KERNEL
+              ? machine.gpu.driver().cuKernelGetName(out, real)
+              : machine.gpu.driver().cuFuncGetName(out, real));
+      long text = Native.getLong(out);
+      return DeviceOutput.text(text, Native.stringLength(text));
+    }
   }
 
   private void openImages() {
@@ -100,9 +141,7 @@ final class Variables {
     try {
       for (Image image : images) {
         GlobalNames found = GlobalNames.in(image.bytes(), major);
-        if (found.takesFunctionAddresses()) {
-          linked.add(image);
-        }
+        opened.put(image, found);
         image.globalNames = found.names();
       }
     } catch (RuntimeException e) {

@@ -73,7 +73,7 @@ public final class ResumableLane implements Lane {
   /** Whether all is kept that a peer lacks which has this many bytes. */
   public boolean canResume(long peerHas) {
     synchronized (writing) {
-      return peerHas >= 0 && peerHas <= written && written - peerHas <= capacity / 4 * 3;
+      return peerHas >= 0 && peerHas <= written && written - peerHas <= capacity / 4 * 3L;
     }
   }
 
@@ -199,7 +199,7 @@ public final class ResumableLane implements Lane {
 
   private void noteBreak(Lane lane, boolean whileReading) {
     synchronized (this) {
-      if (connection != lane) {
+      if (!lane.equals(connection)) {
         return;
       }
       writable = null;
