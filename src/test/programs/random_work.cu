@@ -2,10 +2,9 @@
 // "round N" as it goes, and its kernels print lines that begin with "thread".
 //
 //   random_work SEED ROUNDS   runs that many rounds at full speed
-//   random_work SEED          runs with pauses until its input ends, and obeys these words:
+//   random_work SEED          runs with pauses, as far as it is told to, until its input ends:
 //
-//   rest    stop before the next round, and print "resting"
-//   go      carry on
+//   go N    begin N more rounds at most, and then print "resting"
 //   cut N   reset its connections: the first if N is 1, the others if 2, and all if 3
 
 #include <cuda_runtime.h>
@@ -34,6 +33,7 @@ using Words = std::vector<Word>;
 constexpr int kThreads = 3;
 constexpr int kBuffers = 4;
 constexpr int kStepsPerRound = 6;
+constexpr int kPollMicroseconds = 10000;
 constexpr int kBlockSize = 8;
 constexpr Word kWindow = 64;        // The words that one kernel works on.
 constexpr Word kLargeCopy = 24576;  // Past the size at which copies take another path.
@@ -311,10 +311,10 @@ class Player {
       case 1:
         return CHECK(cudaEventSynchronize(event_));
       case 2:
-        while ((state = cudaEventQuery(event_)) == cudaErrorNotReady) usleep(1000);
+        while ((state = cudaEventQuery(event_)) == cudaErrorNotReady) usleep(kPollMicroseconds);
         return CHECK(state);
       default:
-        while ((state = cudaStreamQuery(streams_[0])) == cudaErrorNotReady) usleep(1000);
+        while ((state = cudaStreamQuery(streams_[0])) == cudaErrorNotReady) usleep(kPollMicroseconds);
         return CHECK(state);
     }
   }
@@ -378,12 +378,12 @@ class Rounds {
 
   void Stop() {
     limit_ = 0;
-    Rest(false);
+    Allow(INT_MAX);
   }
 
-  void Rest(bool resting) {
+  void Allow(int rounds) {
     std::lock_guard<std::mutex> lock(mutex_);
-    resting_ = resting;
+    allowed_ = rounds;
     changed_.notify_all();
   }
 
@@ -392,8 +392,9 @@ class Rounds {
     int round = begun_;
     if (++arrived_ == kThreads) {
       if (round > 0) std::printf("round %d\n", round);
-      if (resting_) std::printf("resting\n");
-      changed_.wait(lock, [&] { return !resting_; });
+      if (allowed_ == 0) std::printf("resting\n");
+      changed_.wait(lock, [&] { return allowed_ > 0; });
+      allowed_--;
       arrived_ = 0;
       more_ = begun_++ < limit_;
       changed_.notify_all();
@@ -409,7 +410,7 @@ class Rounds {
   int arrived_ = 0;
   int begun_ = 0;
   bool more_ = true;
-  bool resting_ = false;
+  int allowed_ = 0;
 };
 
 // As a network would: the peer gets a reset, and what was on its way in either direction is lost.
@@ -435,13 +436,9 @@ static void Cut(int which) {
 }
 
 static void Obey(Rounds& rounds) {
-  for (std::string word; std::cin >> word;) {
-    int which = 0;
-    if (word == "cut" && std::cin >> which) {
-      Cut(which);
-    } else {
-      rounds.Rest(word == "rest");
-    }
+  int number = 0;
+  for (std::string word; std::cin >> word >> number;) {
+    word == "cut" ? Cut(number) : rounds.Allow(number);
   }
   rounds.Stop();
 }
@@ -454,6 +451,7 @@ int main(int count, char** arguments) {
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
   unsigned long long seed = std::strtoull(arguments[1], nullptr, 10);
   Rounds rounds(count > 2 ? std::atoi(arguments[2]) : INT_MAX);
+  if (count > 2) rounds.Allow(INT_MAX);
   std::atomic<Word> digest{0};
   std::vector<std::thread> threads;
   for (int index = 0; index < kThreads; index++) {

@@ -10,7 +10,7 @@ import java.util.Random;
 
 /** One lease's random programs, and what happens to them. */
 record Episode(long seed, Setting setting, List<Fault> faults) {
-  private static final int MOST_FAULTS = 24;
+  private static final int MOST_FAULTS = 40;
 
   /** Has every kind of fault in its proportion, even if that takes more than the count. */
   static List<Episode> plan(long seed, int count) {

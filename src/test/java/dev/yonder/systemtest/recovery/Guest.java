@@ -6,6 +6,7 @@ import dev.yonder.systemtest.fixture.Command;
 import dev.yonder.systemtest.fixture.Processes;
 import dev.yonder.systemtest.fixture.Running;
 import dev.yonder.systemtest.fixture.Waits;
+import java.time.Duration;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.function.Predicate;
@@ -44,6 +45,7 @@ final class Guest implements AutoCloseable {
   /** Fails as soon as the program ends. */
   JsonNode awaitLease(String description, Predicate<JsonNode> condition) {
     return Waits.eventually()
+        .pollInterval(Duration.ofMillis(100))
         .alias("the lease is " + description)
         .failFast(program::assertRunning)
         .until(this::lease, condition);
@@ -66,15 +68,15 @@ final class Guest implements AutoCloseable {
     return workerOf(served).orElseGet(this::awaitWorker);
   }
 
-  /** Its standby, once that could take over. */
+  /** The standby of its lease's only client, once that could take over. */
   Worker awaitStandby() {
-    JsonNode standing =
+    JsonNode followed =
         awaitLease(
             "followed by a standby",
             lease ->
-                lease.path("standby").path("state").asString("").equals("following")
-                    && workerOf(lease.path("standby")).isPresent());
-    return workerOf(standing.path("standby")).orElseGet(this::awaitStandby);
+                lease.at("/standby/state").asString("").equals("following")
+                    && find(lease.at("/standby/workers/0")).isPresent());
+    return find(followed.at("/standby/workers/0")).orElseGet(this::awaitStandby);
   }
 
   void assertReplaysAgreed() {
@@ -94,14 +96,18 @@ final class Guest implements AutoCloseable {
     program.close();
   }
 
-  /** Looks among the nodes' children, so that a stale id can never name a stranger. */
   private Optional<Worker> workerOf(JsonNode lease) {
     return lease
         .path("workers")
         .valueStream()
-        .filter(worker -> worker.path("client").path("pid").asLong(-1) == program.pid())
+        .filter(worker -> worker.at("/client/pid").asLong(-1) == program.pid())
         .findFirst()
-        .flatMap(worker -> ProcessHandle.of(worker.path("pid").asLong(-1)))
+        .flatMap(this::find);
+  }
+
+  /** Looks among the nodes' children, so that a stale id can never name a stranger. */
+  private Optional<Worker> find(JsonNode worker) {
+    return ProcessHandle.of(worker.path("pid").asLong(-1))
         .filter(Processes::isRunning)
         .flatMap(
             process ->

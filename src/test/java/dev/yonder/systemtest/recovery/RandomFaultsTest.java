@@ -68,7 +68,7 @@ class RandomFaultsTest {
   }
 
   private void playOnANewCluster() {
-    try (BreakableCluster cluster = new BreakableCluster(/* checkpointSeconds= */ 1)) {
+    try (BreakableCluster cluster = new BreakableCluster(/* checkpointSeconds= */ 3)) {
       for (Episode episode; (episode = unplayed.poll()) != null; ) {
         try {
           play(cluster, episode);

@@ -11,33 +11,28 @@ import java.util.List;
 /** A running {@code random_work.cu}. */
 record RandomWork(Guest guest, long seed) {
   /** More than the program could finish with the replies that it has already been sent. */
-  private static final int PROOF_ROUNDS = 3;
+  private static final int PROOF_ROUNDS = 2;
+
+  /** These outlast the pause before a fault. */
+  private static final int BUSY_ROUNDS = 10;
 
   static Path program() {
     return Programs.cuda("random_work.cu");
   }
 
+  /** Sets it going for a while. */
   void go() {
-    guest.program.send("go\n");
+    guest.program.send("go " + BUSY_ROUNDS + "\n");
   }
 
-  /** Has it run some rounds, and rest again. */
+  /** Returns when it has run some more rounds, and rests. */
   void awaitProgress() {
-    go();
-    guest.program.awaitOutput("round " + (count("round ") + PROOF_ROUNDS) + "\n");
-    rest();
-  }
-
-  /** From the end of its round, whenever that is. */
-  void rest() {
-    guest.program.send("rest\n");
-  }
-
-  void awaitRest() {
-    awaitProgress();
+    long goal = count("round ") + PROOF_ROUNDS;
+    guest.program.send("go " + PROOF_ROUNDS + "\n");
     Waits.eventually()
+        .alias("the program rests after round " + goal)
         .failFast(guest.program::assertRunning)
-        .until(() -> guest.program.output().endsWith("resting\n"));
+        .until(() -> count("round ") >= goal && guest.program.output().endsWith("resting\n"));
   }
 
   /** The first connection if {@code which} is 1, the second if 2, and both if 3. */

@@ -54,7 +54,7 @@ final class Saboteur {
     Guest guest = victim.guest();
     Worker worker = setting.isJournaled() ? prepare(guest) : guest.awaitWorker();
     programs.forEach(RandomWork::go);
-    pauseUpTo(200);
+    pauseUpTo(150);
     log.accept(
         "%s, with worker %d on %s".formatted(fault, worker.process().pid(), worker.node().name()));
     switch (fault) {
@@ -91,7 +91,6 @@ final class Saboteur {
   }
 
   void awaitProgress() {
-    programs.forEach(RandomWork::rest);
     programs.forEach(RandomWork::awaitProgress);
   }
 
@@ -169,7 +168,7 @@ final class Saboteur {
   }
 
   private void killWhileSuspended(Worker worker) throws IOException {
-    programs.forEach(RandomWork::awaitRest);
+    awaitProgress();
     cluster.operator.suspend(lease);
     Processes.awaitEnd(List.of(worker.process()));
     List.of(cluster.gateway, cluster.journal, worker.node()).get(random.nextInt(3)).restart();
@@ -181,10 +180,9 @@ final class Saboteur {
     node.start().awaitReady();
   }
 
-  private void restart(Service service) throws IOException, InterruptedException {
+  private void restart(Service service) throws IOException {
     service.kill();
-    pauseUpTo(500);
-    programs.forEach(RandomWork::rest);
+    programs.forEach(RandomWork::go);
     service.start().awaitReady();
   }
 
@@ -210,7 +208,11 @@ final class Saboteur {
 
   private void awaitGap(Guest guest) {
     guest.awaitLease(
-        "unprotected", shown -> shown.path("unprotectedReason").asString("").contains("full"));
+        "unprotected",
+        shown -> {
+          programs.forEach(RandomWork::go);
+          return shown.path("unprotectedReason").asString("").contains("full");
+        });
     awaitProgress();
   }
 

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 final class Service {
   /** Its workers inherit these. None lives long enough for more compiling to pay. */
   private static final String QUICK_START =
-      "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:CompileThresholdScaling=8";
+      "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:CompileThresholdScaling=4";
 
   private final Path folder;
   private final String name;
