@@ -16,7 +16,7 @@ final class Printing {
   private static final Pattern CONVERSION =
       Pattern.compile(
           "%%|%(?<flags>[-+ #0]*)(?<width>\\*|\\d*)(?:\\.(?<precision>\\*|\\d*))?"
-              + "(?<size>hh?|ll?|[zjt])?(?<type>[cdiouxXpeEfFgGaAs])");
+              + "(?<size>hh?|ll?|[zjt]|)(?<type>[cdiouxXpeEfFgGaAs])");
 
   private final Lane lane;
   private long nextArgument;
@@ -62,14 +62,15 @@ final class Printing {
     }
     String start = "%" + conversion.group("flags") + number(conversion.group("width"));
     int limit = MAX_TEXT_BYTES;
-    if (conversion.group("precision") instanceof String written) {
+    String written = conversion.group("precision");
+    if (written != null) {
       String precision = number(written);
       if (precision.matches("\\d{0,9}")) {
         start += "." + precision;
         limit = Math.min(limit, Integer.parseInt("0" + precision));
       }
     }
-    String size = conversion.group("size") instanceof String written ? written : "";
+    String size = conversion.group("size");
     return switch (type) {
       case "s" -> Stdio.format(start + type, text(lane, take(Long.BYTES), limit));
       case "c" -> Stdio.format(start + type, take(Integer.BYTES));
