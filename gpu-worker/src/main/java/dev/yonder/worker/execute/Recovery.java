@@ -67,6 +67,10 @@ final class Recovery {
     return guardian;
   }
 
+  void whenAttached(Runnable action) {
+    var _ = protection.takeover().thenRun(action);
+  }
+
   CompletableFuture<Guardian> guarded() {
     return guarded;
   }

@@ -132,11 +132,9 @@ public final class StreamExecutor {
     if (recovery == null) {
       start("heartbeat", this::beat);
     } else {
-      whenGuarded(
-          guardian -> {
-            start("heartbeat", this::beat);
-            start("journal", guardian::appendForever);
-          });
+      // Reading a long journal must not look like silence.
+      recovery.whenAttached(() -> start("heartbeat", this::beat));
+      whenGuarded(guardian -> start("journal", guardian::appendForever));
     }
     start("side-lane", this::serveSideLane);
     guard(

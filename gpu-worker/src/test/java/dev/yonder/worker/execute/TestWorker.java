@@ -30,6 +30,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Function;
 
 /**
  * A worker's executor on a thread of its own over the simulator, and the client's end of its lanes.
@@ -80,6 +81,15 @@ final class TestWorker implements AutoCloseable {
 
   /** The given functions take the place of the simulator's. */
   TestWorker(SymbolLookup overrides) {
+    this(overrides, _ -> null);
+  }
+
+  /** The function is given the worker's end of the first lane. */
+  static TestWorker journaled(Function<Lane, Protection> protection) {
+    return new TestWorker(_ -> Optional.empty(), protection);
+  }
+
+  private TestWorker(SymbolLookup overrides, Function<Lane, Protection> protection) {
     Lane[] first = socketPair();
     Lane[] second = socketPair();
     calls = first[0];
@@ -94,10 +104,11 @@ final class TestWorker implements AutoCloseable {
                   ended.completeExceptionally(failure);
                   first[1].close();
                 })
-            .start(() -> execute(symbols, first[1], second[1]));
+            .start(() -> execute(symbols, first[1], second[1], protection.apply(first[1])));
   }
 
-  private void execute(SymbolLookup symbols, Lane workerCalls, Lane workerSide) {
+  private void execute(
+      SymbolLookup symbols, Lane workerCalls, Lane workerSide, Protection protection) {
     Gpu gpu = Gpu.open(symbols);
     range.reserve(gpu.driver());
     Supervisor node =
@@ -120,7 +131,7 @@ final class TestWorker implements AutoCloseable {
             workerCalls,
             workerSide,
             StandardStreams.NONE,
-            null,
+            protection,
             node,
             System::nanoTime)
         .run();
@@ -164,12 +175,20 @@ final class TestWorker implements AutoCloseable {
   }
 
   Received next() {
-    ByteBuffer header = littleEndian(read(NoticeWriter.HEADER_BYTES));
+    return next(calls);
+  }
+
+  Received nextOnSideLane() {
+    return next(side);
+  }
+
+  private static Received next(Lane lane) {
+    ByteBuffer header = littleEndian(read(lane, NoticeWriter.HEADER_BYTES));
     int length = header.getInt();
     int code = header.getInt();
     Notice notice =
         Arrays.stream(Notice.values()).filter(each -> each.code() == code).findAny().orElseThrow();
-    return new Received(notice, header.getLong(), header.getLong(), read(length));
+    return new Received(notice, header.getLong(), header.getLong(), read(lane, length));
   }
 
   Received expect(Notice notice, long subject) {
@@ -257,12 +276,12 @@ final class TestWorker implements AutoCloseable {
     }
   }
 
-  private byte[] read(int length) {
+  private static byte[] read(Lane lane, int length) {
     try (Arena scratch = Arena.ofConfined()) {
       MemorySegment target = scratch.allocate(length);
       for (int got = 0; got < length; ) {
-        calls.awaitReadable(PATIENCE_NS);
-        int count = calls.read(target.address() + got, length - got);
+        lane.awaitReadable(PATIENCE_NS);
+        int count = lane.read(target.address() + got, length - got);
         assertThat(count).as("the bytes that the worker sent in a minute").isPositive();
         got += count;
       }
