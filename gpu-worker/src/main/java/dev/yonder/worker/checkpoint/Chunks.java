@@ -16,6 +16,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
@@ -24,6 +25,9 @@ import java.util.concurrent.atomic.AtomicLong;
  */
 public final class Chunks implements Sink {
   public static final int BYTES = 4 << 20;
+
+  /** Short, since an allocation of the program may be waiting for the snapshot's memory. */
+  private static final long CHUNK_PATIENCE_NS = TimeUnit.SECONDS.toNanos(15);
 
   /** Where bytes lie. */
   public enum Side {
@@ -102,7 +106,8 @@ public final class Chunks implements Sink {
       ByteBuffer bytes = Staging.view(source, length);
       String key = digest(bytes.duplicate());
       if (!stored.contains(key)) {
-        Retries.patiently(
+        Retries.within(
+            CHUNK_PATIENCE_NS,
             () -> {
               journal.putChunk(key, bytes);
               return stored.add(key);

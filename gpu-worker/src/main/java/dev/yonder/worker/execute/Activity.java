@@ -33,15 +33,11 @@ final class Activity {
     waiting.setRelease(isWaiting);
   }
 
-  long position() {
-    return position.get();
-  }
-
   /** From one thread. */
   void tick() {
     long nowNs = nanoClock.getAsLong();
-    if (position() != seenPosition || waiting.get()) {
-      seenPosition = position();
+    if (position.get() != seenPosition || waiting.get()) {
+      seenPosition = position.get();
       sinceNs = nowNs;
     }
     boolean isIdle = nowNs != sinceNs && nowNs - sinceNs >= limitNs;

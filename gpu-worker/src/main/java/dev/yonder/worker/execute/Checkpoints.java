@@ -27,6 +27,12 @@ final class Checkpoints implements Cuts.Use {
   /** A journal smaller than this is not worth trimming, however small the state. */
   private static final long SMALL_JOURNAL_BYTES = 1L << 30;
 
+  /** A recovery holds the second lane's frames in memory. */
+  private static final long MOST_SIDE_FRAMES = 1_000_000;
+
+  /** Heartbeats alone make a record a second, and a recovery reads each. */
+  private static final long LONGEST_INTERVAL_NS = SECONDS.toNanos(2 * 3600);
+
   private static final long FIRST_BACK_OFF_NS = SECONDS.toNanos(2);
   private static final long LONGEST_BACK_OFF_NS = SECONDS.toNanos(120);
 
@@ -62,7 +68,8 @@ final class Checkpoints implements Cuts.Use {
   private long notBeforeNs;
   private long backOffNs = FIRST_BACK_OFF_NS;
   private long cutBusyNs;
-  private long cutPosition;
+  private long cutNs;
+  private Cursor lastCut = Cursor.START;
   private long stateBytes;
 
   /**
@@ -87,8 +94,9 @@ final class Checkpoints implements Cuts.Use {
   }
 
   /** Says where the journal's checkpoint was cut, by the stream and by the busy clock. */
-  synchronized void noteLast(long position, long busyNs, long bytes) {
-    cutPosition = position;
+  synchronized void noteLast(Cursor cut, long busyNs, long bytes) {
+    lastCut = cut;
+    cutNs = nanoClock.getAsLong();
     cutBusyNs = busyNs;
     stateBytes = bytes;
   }
@@ -97,12 +105,20 @@ final class Checkpoints implements Cuts.Use {
     followed = true;
   }
 
-  synchronized void consider(long position) {
-    long journalBytes = position - cutPosition;
+  synchronized boolean hasJournalOutgrownState() {
+    Cursor now = recorder.cursor();
+    long bytes = now.calls() - lastCut.calls() + now.side() - lastCut.side();
+    return bytes > Math.max(stateBytes, SMALL_JOURNAL_BYTES)
+        || now.sideFrames() - lastCut.sideFrames() > MOST_SIDE_FRAMES
+        || nanoClock.getAsLong() - cutNs > LONGEST_INTERVAL_NS;
+  }
+
+  synchronized void consider() {
+    boolean hasCalls = recorder.cursor().calls() > lastCut.calls();
     if (nanoClock.getAsLong() - notBeforeNs >= 0
         && (!recorder.isProtected()
-            || (journalBytes > 0 && busyClock.getAsLong() - cutBusyNs > replayLimitNs)
-            || journalBytes > Math.max(stateBytes, SMALL_JOURNAL_BYTES))) {
+            || (hasCalls && busyClock.getAsLong() - cutBusyNs > replayLimitNs)
+            || hasJournalOutgrownState())) {
       want();
     }
   }
@@ -143,7 +159,7 @@ final class Checkpoints implements Cuts.Use {
                   .with("stall-us", NANOSECONDS.toMicros(stallNs))
                   .with("duration-ms", NANOSECONDS.toMillis(nanoClock.getAsLong() - startNs)),
               requested);
-          noteLast(cut.cursor().calls(), busyNs, snapshot.size());
+          noteLast(cut.cursor(), busyNs, snapshot.size());
           succeed(cut, requested);
         });
   }
@@ -160,7 +176,7 @@ final class Checkpoints implements Cuts.Use {
     }
   }
 
-  private void commit(Snapshot snapshot, Recorder.Cut cut, long notices, long cutNs)
+  private void commit(Snapshot snapshot, Recorder.Cut cut, long notices, long startNs)
       throws JournalException {
     chunks.begin();
     Contents script;
@@ -170,7 +186,7 @@ final class Checkpoints implements Cuts.Use {
     }
     sideLane.awaitObserved(notices, Long.MAX_VALUE);
     long firstIndex = cut.index().join();
-    while (followed && nanoClock.getAsLong() - cutNs < STANDBY_WAIT_NS) {
+    while (followed && nanoClock.getAsLong() - startNs < STANDBY_WAIT_NS) {
       LockSupport.parkNanos(STANDBY_WAIT_NS / 20);
     }
     chunks.commit(script, cut.cursor(), firstIndex);

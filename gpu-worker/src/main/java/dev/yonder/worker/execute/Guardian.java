@@ -99,7 +99,10 @@ final class Guardian implements Recorder.Listener {
   void tick() {
     activity.tick();
     if (obstacle == null) {
-      checkpoints.consider(activity.position());
+      checkpoints.consider();
+    } else if (checkpoints.hasJournalOutgrownState()) {
+      // Until then a replay can at least say what stands in its way.
+      recorder.abandon();
     }
   }
 

@@ -47,9 +47,10 @@ final class Idling {
     return idleNs < SPIN_NS;
   }
 
-  void sleep(boolean polling) {
+  /** With {@code mayBeWorking}, the time counts as the device's. */
+  void sleep(boolean polling, boolean mayBeWorking) {
     lane.awaitReadable(polling ? Math.min(idleNs / 256, LONGEST_POLL_NS) : SLEEP_NS);
-    if (!polling) {
+    if (!polling && !mayBeWorking) {
       long total = sleptNs + nanoClock.getAsLong() - sinceNs - idleNs;
       sleptNs = total;
     }

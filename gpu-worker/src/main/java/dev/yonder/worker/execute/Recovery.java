@@ -132,8 +132,7 @@ final class Recovery {
     Takeover takeover = protection.takeover().join();
     if (position >= takeover.resumeCalls() && parts.machine().recollection.isRealized()) {
       current.chunks.noteStored(storedChunks);
-      current.checkpoints.noteLast(
-          takeover.history().start().calls(), restoredBusyNs, restoredBytes);
+      current.checkpoints.noteLast(takeover.history().start(), restoredBusyNs, restoredBytes);
       caughtUp = true;
       if (takeover.resumed()) {
         parts.machine().notices.send(Notice.RESTORED, 0, 0);

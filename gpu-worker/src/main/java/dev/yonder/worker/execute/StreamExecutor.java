@@ -57,6 +57,10 @@ public final class StreamExecutor {
   private final CountDownLatch sideLaneEnded = new CountDownLatch(1);
   private long acknowledged;
   private long lastSequence;
+
+  /** The last frame was posted, or was told that the device is not ready. */
+  private boolean mayBeWorking;
+
   private volatile long taken;
 
   /**
@@ -182,7 +186,8 @@ public final class StreamExecutor {
         idling.sleep(
             machine.waits.needsPolling()
                 || (!machine.recollection.isRealized()
-                    && machine.recollection.isAwaitedBefore(lastSequence + 1)));
+                    && machine.recollection.isAwaitedBefore(lastSequence + 1)),
+            mayBeWorking);
       }
     }
   }
@@ -221,6 +226,7 @@ public final class StreamExecutor {
     notices.stamp(sequence);
     Recollection.Observation seen = recollection.replyTo(sequence);
     int result = machine.execute(frame, seen);
+    mayBeWorking = !frame.isAwaited() || result == CUDA_ERROR_NOT_READY;
     if (result > CUDA_ERROR_NOT_READY) {
       machine.output.forwardErrors();
     }

@@ -119,6 +119,13 @@ public final class Recorder {
     return new Cut(openedAt, mark.index, gaps);
   }
 
+  /** Stops recording a stream that nothing can protect. */
+  public synchronized void abandon() {
+    if (recording) {
+      stop();
+    }
+  }
+
   /** Says whether the stream is protected now. */
   public synchronized boolean committed(Cut cut) {
     covered = cut.gaps == gaps;
@@ -229,7 +236,7 @@ public final class Recorder {
     }
   }
 
-  private Cursor cursor() {
+  public synchronized Cursor cursor() {
     return new Cursor(calls, callFrames, side, sideFrames);
   }
 

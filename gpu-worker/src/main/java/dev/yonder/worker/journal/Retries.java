@@ -19,17 +19,21 @@ public final class Retries {
   private Retries() {}
 
   public static <T> T patiently(Attempt<T> attempt) throws JournalException {
-    long pausedNs = 0;
+    return within(PATIENCE_NS, attempt);
+  }
+
+  public static <T> T within(long patienceNs, Attempt<T> attempt) throws JournalException {
+    long startNs = System.nanoTime();
     for (long pauseNs = FIRST_PAUSE_NS; ; pauseNs = Math.min(2 * pauseNs, LONGEST_PAUSE_NS)) {
       try {
         return attempt.run();
       } catch (JournalException e) {
-        if (e.kind() != JournalException.Kind.UNAVAILABLE || pausedNs > PATIENCE_NS) {
+        if (e.kind() != JournalException.Kind.UNAVAILABLE
+            || System.nanoTime() - startNs > patienceNs) {
           throw e;
         }
       }
       LockSupport.parkNanos(pauseNs);
-      pausedNs += pauseNs;
     }
   }
 
