@@ -65,6 +65,7 @@ class AllocationTest {
           step(worker);
         }
         bytes = threads.getThreadAllocatedBytes(worker.threadId()) - before;
+        worker.dropAcknowledgements();
       }
       assertThat(bytes).as("bytes allocated in %d steps", STEPS_IN_A_ROUND).isZero();
     }

@@ -178,6 +178,13 @@ final class TestWorker implements AutoCloseable {
     return next(calls);
   }
 
+  /** A worker whose acknowledgements are never read comes to a stop. */
+  void dropAcknowledgements() {
+    try (Arena scratch = Arena.ofConfined()) {
+      side.read(scratch.allocate(1 << 16).address(), 1 << 16);
+    }
+  }
+
   Received nextOnSideLane() {
     return next(side);
   }
