@@ -1,12 +1,15 @@
 #!/usr/bin/env bash
 # Compiles what has changed, and links the libraries into target/lib. With "test", runs the unit
-# tests too. It needs only a C++20 compiler, and the sources that Maven generates.
+# tests too, and with "sanitize" runs them under the address, undefined-behaviour and thread
+# sanitizers. It needs only a C++20 compiler, and the sources that Maven generates.
 set -euo pipefail
 cd "$(dirname "$0")"
 
 export CXX=${CXX:-c++}
 
-object_of() { echo "target/objects/${1%.cpp}.o"; }
+export OBJECTS=target/objects OPTIONS=-O2
+
+object_of() { echo "$OBJECTS/${1%.cpp}.o"; }
 
 is_current() {
   local object=$1 input
@@ -21,7 +24,8 @@ compile() {
   object=$(object_of "$1")
   if ! is_current "$object"; then
     mkdir -p "$(dirname "$object")"
-    "$CXX" -std=c++20 -O2 -fPIC -fvisibility=hidden -ffunction-sections -pthread -Wall -Wextra \
+    # shellcheck disable=SC2086 # It is a list.
+    "$CXX" -std=c++20 $OPTIONS -fPIC -fvisibility=hidden -ffunction-sections -pthread -Wall -Wextra \
       ${CI:+-Werror} -Isrc -Itarget/generated -MMD -c "$1" -o "$object"
   fi
 }
@@ -56,8 +60,19 @@ shared=(src/base/*.cpp src/gateway/*.cpp)
 library libcuda.so "${shared[@]}" src/{link,session,memory,api}/*.cpp target/generated/driver_*.cpp
 library libnvidia-ml.so "${shared[@]}" src/nvml/*.cpp target/generated/nvml_exports.cpp
 
+tests=(test/*.cpp "${shared[@]}" src/memory/range_allocator.cpp src/api/{image,md2}.cpp
+  src/link/{notice_reader,send_ring}.cpp)
 if [[ ${1:-} == test ]]; then
-  link target/unit-tests "" test/*.cpp "${shared[@]}" src/memory/range_allocator.cpp \
-    src/api/{image,md2}.cpp
+  link target/unit-tests "" "${tests[@]}"
   target/unit-tests
+elif [[ ${1:-} == sanitize ]]; then
+  # Older sanitizers cannot start where addresses are very random. Some containers forbid setarch.
+  fixed_addresses=(setarch -R)
+  "${fixed_addresses[@]}" true 2>/dev/null || fixed_addresses=()
+  for sanitizers in address,undefined thread; do
+    OBJECTS=target/${sanitizers%,*}
+    OPTIONS="-g1 -fsanitize=$sanitizers -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"
+    link "$OBJECTS/unit-tests" "$OPTIONS" "${tests[@]}"
+    "${fixed_addresses[@]}" "$OBJECTS/unit-tests"
+  done
 fi

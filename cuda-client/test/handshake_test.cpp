@@ -1,10 +1,7 @@
 #include "gateway/handshake.h"
 
-#include <sys/socket.h>
-
-#include <array>
-
-#include "harness.h"
+#include "connection.h"
+#include "property.h"
 
 namespace yonder {
 namespace {
@@ -18,21 +15,11 @@ std::string encoded(const std::string& body) { return header(body.size()) + body
 Clock::time_point later() { return Clock::now() + 1min; }
 
 // A connection whose other end has sent these bytes, and will send no more.
-struct Peer {
+struct Peer : test::Connection {
   explicit Peer(const std::string& bytes) {
     far.writeAll(Bytes::ofAll(bytes));
     shutdown(far.descriptor(), SHUT_WR);
   }
-
-  static std::array<int, 2> connect() {
-    std::array<int, 2> pair{};
-    EXPECT(socketpair(AF_UNIX, SOCK_STREAM, 0, pair.data()) == 0);
-    return pair;
-  }
-
-  std::array<int, 2> descriptors = connect();
-  Socket near{descriptors[0]};
-  Socket far{descriptors[1]};
 };
 
 std::string errorOf(const std::string& bytes) {
@@ -78,6 +65,20 @@ TEST(aMessageThatIsCutShortAnywhereIsAnError) {
   for (size_t size = 0; size < whole.size(); size++) {
     EXPECT_TEXT(errorOf(whole.substr(0, size)), "the connection was closed");
   }
+}
+
+PROPERTY(aDamagedMessageIsRefusedOrReadWithinItsLength, 500) {
+  std::string body = "type=placed\0part=39\0ticket=abc\0"s;
+  for (uint64_t left = chance.below(4); left > 0; left--) {
+    body[chance.below(body.size())] = "\0=x\xff"[chance.below(4)];
+  }
+  Peer peer(encoded(body) + "next");
+  std::string error = test::thrownBy<ConnectionError>([&] { Message::read(peer.near, later()); });
+  EXPECT(error == "(nothing was thrown)" || error.starts_with("its answer"));
+
+  std::string rest(8, ' ');
+  rest.resize(peer.near.readSome(rest.data(), rest.size()));
+  EXPECT_TEXT(rest, "next");
 }
 
 TEST(anAnswerOfAnotherTypeIsNamed) {

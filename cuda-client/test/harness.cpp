@@ -5,6 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "property.h"
+
 namespace yonder::test {
 namespace {
 
@@ -39,6 +41,18 @@ bool add(const char* name, void (*body)()) {
 
 void expect(bool holds, const std::string& what, const char* file, int line) {
   if (!holds) throw Failed{std::string(file) + ":" + std::to_string(line) + ": expected " + what};
+}
+
+void forSeeds(uint64_t count, void (*body)(Chance&)) {
+  for (uint64_t seed = 0; seed < count; seed++) {
+    try {
+      Chance chance(seed);
+      body(chance);
+    } catch (...) {
+      std::fprintf(stderr, "with seed %s:\n", std::to_string(seed).c_str());
+      throw;
+    }
+  }
 }
 
 }  // namespace yonder::test

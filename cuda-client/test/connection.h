@@ -1,0 +1,25 @@
+#pragma once
+
+#include <sys/socket.h>
+
+#include <array>
+
+#include "base/socket.h"
+#include "harness.h"
+
+namespace yonder::test {
+
+// Two sockets that are joined to each other.
+struct Connection {
+  static std::array<int, 2> join() {
+    std::array<int, 2> pair{};
+    EXPECT(socketpair(AF_UNIX, SOCK_STREAM, 0, pair.data()) == 0);
+    return pair;
+  }
+
+  std::array<int, 2> descriptors = join();
+  Socket near{descriptors[0]};
+  Socket far{descriptors[1]};
+};
+
+}  // namespace yonder::test
