@@ -35,9 +35,9 @@ constexpr int kBuffers = 4;
 constexpr int kStepsPerRound = 6;
 constexpr int kPollMicroseconds = 10000;
 constexpr int kBlockSize = 8;
-constexpr Word kWindow = 64;        // The words that one kernel works on.
-constexpr Word kLargeCopy = 24576;  // Past the size at which copies take another path.
-constexpr Word kLargeBuffer = 600000;
+constexpr Word kWindow = 64;           // The words that one kernel works on.
+constexpr Word kLargeCopy = 24576;     // Past the size at which copies take another path.
+constexpr Word kLargeBuffer = 270000;  // Past the size at which allocations share a granule.
 
 // Only kernels touch these, so no call tells a checkpoint that they exist.
 __device__ Word tallies[kThreads];
@@ -187,7 +187,7 @@ class Player {
 
   void Allocate(int slot) {
     Buffer& buffer = buffers_[slot];
-    buffer.model.resize(kLargeCopy + Below(Below(12) == 0 ? kLargeBuffer : kLargeCopy));
+    buffer.model.resize((Below(24) == 0 ? kLargeBuffer : kLargeCopy) + Below(kLargeCopy));
     CHECK(cudaMalloc(&buffer.device, buffer.model.size() * sizeof(Word)));
     Fill(Whole(buffer));
     if (Below(2) == 0) {
@@ -314,7 +314,8 @@ class Player {
         while ((state = cudaEventQuery(event_)) == cudaErrorNotReady) usleep(kPollMicroseconds);
         return CHECK(state);
       default:
-        while ((state = cudaStreamQuery(streams_[0])) == cudaErrorNotReady) usleep(kPollMicroseconds);
+        while ((state = cudaStreamQuery(streams_[0])) == cudaErrorNotReady)
+          usleep(kPollMicroseconds);
         return CHECK(state);
     }
   }

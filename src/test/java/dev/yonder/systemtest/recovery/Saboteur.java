@@ -84,7 +84,9 @@ final class Saboteur {
     }
     awaitProgress();
     cluster.awaitNodes();
-    if (SPARING_THE_WORKER.contains(fault)) {
+    // A relayed client may find the gateway back just as it asks for another worker.
+    boolean raced = fault == Fault.GATEWAY_KILLED && setting == Setting.RELAYED;
+    if (SPARING_THE_WORKER.contains(fault) && !raced) {
       assertThat(guest.awaitWorker().process()).as("the worker").isEqualTo(worker.process());
     }
     programs.forEach(program -> program.guest().assertReplaysAgreed());
