@@ -96,7 +96,7 @@ Result cuLaunchKernelEx(const LaunchConfig* config, Handle handle, void** parame
   Bytes arguments = gatherArguments(call, function, launch, parameters, extra);
   std::span<const LaunchAttribute> attributes = cleanAttributes(call.session, *config);
   Stream& stream = call.submitTo(config->stream);
-  shareWithKernel(call, &stream, arguments);
+  shareWithKernel(call, &stream, arguments, describe(call, function).parameters);
 
   KernelCall shape = withoutGrid(call, function, launch, attributes);
   shape.unused = arguments.size;

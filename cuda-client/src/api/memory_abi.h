@@ -9,10 +9,50 @@ using Handle = void*;
 
 enum MemoryType : int32_t { kMemoryHost = 1, kMemoryDevice, kMemoryArray, kMemoryUnified };
 
+enum MemoryAccess : int32_t { kAccessNone = 0, kAccessRead = 1, kAccessReadWrite = 3 };
+
+constexpr int32_t kAllocationPinned = 1;
+constexpr int32_t kHandleFileDescriptor = 1;
+
+struct Location {
+  enum Type : int32_t { kNone, kDevice, kHost, kHostNuma, kHostNumaCurrent };
+
+  // A call that takes one by value gets it in a single register.
+  static Location unpack(uint64_t bits) {
+    return {static_cast<Type>(bits & UINT32_MAX), static_cast<int32_t>(bits >> 32)};
+  }
+
+  bool operator==(const Location&) const = default;
+
+  Type type;
+  int32_t id;
+};
+
 struct AccessDescription {
   int32_t locationType;
   int32_t locationId;
   int32_t flags;
+};
+
+struct AllocationProperties {
+  int32_t type;
+  int32_t handleTypes;
+  Location location;
+  void* windowsData;
+  uint8_t compression;
+  uint8_t rdmaCapable;
+  uint16_t usage;
+  uint8_t reserved[4];
+};
+
+struct PoolProperties {
+  int32_t type;
+  int32_t handleTypes;
+  Location location;
+  void* windowsData;
+  uint64_t maxSize;
+  uint16_t usage;
+  uint8_t reserved[54];
 };
 
 struct CopySide {
@@ -21,8 +61,94 @@ struct CopySide {
   void* host;
   uint64_t device;
   Handle array;
+  // A context, in a copy between peers.
   void* reserved;
   uint64_t pitch, height;
+};
+
+struct Copy3D {
+  CopySide source, destination;
+  uint64_t width, height, depth;
+};
+
+struct Copy2D {
+  struct Side {
+    uint64_t x, y;
+    MemoryType memoryType;
+    void* host;
+    uint64_t device;
+    Handle array;
+    uint64_t pitch;
+  };
+
+  Side source, destination;
+  uint64_t width, height;
+};
+
+enum class SourceOrder : int32_t { kStream = 1, kDuringCall, kAny };
+
+struct CopyAttributes {
+  SourceOrder order;
+  Location sourceHint, destinationHint;
+  uint32_t flags;
+};
+
+struct BatchedCopy3D {
+  struct Operand {
+    enum Type : int32_t { kPointer = 1, kArray };
+
+    Type type;
+    union {
+      struct {
+        uint64_t address, rowLength, layerHeight;
+        Location hint;
+      } pointer;
+      struct {
+        Handle handle;
+        uint64_t x, y, z;
+      } array;
+    };
+  };
+
+  Operand source, destination;
+  uint64_t width, height, depth;
+  SourceOrder order;
+  uint32_t flags;
+};
+
+struct ArrayDescription {
+  uint64_t width, height, depth;
+  uint32_t format, channels, flags;
+};
+
+struct ResourceDescription {
+  enum Type : int32_t { kArray, kMipmap, kLinear, kPitched };
+
+  Type type;
+  union {
+    Handle handle;
+    struct {
+      uint64_t address;
+      uint32_t format, channels;
+      // In bytes if the resource is linear, and else in elements.
+      uint64_t width;
+      uint64_t height, pitch;
+    } memory;
+    int32_t padding[32];
+  };
+  uint32_t flags;
+};
+
+struct SamplerDescription {
+  uint32_t words[26];
+};
+
+struct ViewDescription {
+  uint64_t words[14];
+};
+
+struct IpcHandle {
+  char bytes[64];
 };
 
 }  // namespace yonder

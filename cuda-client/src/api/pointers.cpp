@@ -1,50 +1,109 @@
 // What a pointer points to. The client chose every address, so it never has to ask.
 #include "driver_api.h"
-#include "session/call.h"
+#include "memory/physical.h"
+#include "memory/pools.h"
 
 namespace yonder::api {
 namespace {
 
+using Origin = DeviceRegion::Origin;
+using Range = std::pair<uint64_t, uint64_t>;
+
 enum Attribute : int32_t {
   kContext = 1,
-  kMemoryType = 2,
-  kDevicePointer = 3,
-  kHostPointer = 4,
-  kSyncMemops = 6,
-  kBufferId = 7,
-  kIsManaged = 8,
-  kDeviceOrdinal = 9,
-  kIsLegacyIpcCapable = 10,
-  kRangeStart = 11,
-  kRangeSize = 12,
-  kMapped = 13,
-  kAllowedHandleTypes = 14,
-  kIsRdmaCapable = 15,
-  kAccessFlags = 16,
-  kPool = 17,
-  kLastAttribute = 21,
+  kMemoryType,
+  kDevicePointer,
+  kHostPointer,
+  kPeerTokens,
+  kSyncMemops,
+  kBufferId,
+  kIsManaged,
+  kDeviceOrdinal,
+  kIsLegacyIpcCapable,
+  kRangeStart,
+  kRangeSize,
+  kMapped,
+  kAllowedHandleTypes,
+  kIsRdmaCapable,
+  kAccessFlags,
+  kPool,
+  kMappingSize,
+  kMappingBase,
+  kBlockId,
+  kIsDecompressCapable,
 };
 
+// For memory that CUDA does not know, these are the defaults that cuPointerGetAttributes gives.
 struct Pointer {
   bool isKnown() const { return memoryType != 0; }
 
-  uint64_t address = 0;
   uint32_t memoryType = 0;
-  uint64_t bufferId = 0;
-  std::pair<uint64_t, uint64_t> range{};
+  uint64_t device = 0;
+  uint64_t host = 0;
   Handle context = nullptr;
+  Handle pool = nullptr;
+  uint64_t bufferId = 0;
+  uint64_t blockId = 0;
+  uint64_t handleTypes = 0;
+  Range allocation{}, range{}, mapping{};
+  MemoryAccess access = kAccessNone;
+  bool isManaged = false;
+  bool isIpcCapable = false;
+  bool* syncMemops = nullptr;
 };
 
+Pointer classify(Session& session, Pinned& pinned, uint64_t address) {
+  uint64_t offset = pinned.offsetOf(address);
+  uint64_t start = address - offset;
+  Pointer pointer;
+  pointer.isManaged = pinned.isManaged();
+  pointer.memoryType = pointer.isManaged ? kMemoryDevice : kMemoryHost;
+  pointer.device = pinned.device + offset;
+  pointer.host = pinned.host + offset;
+  if (pinned.origin != Pinned::Origin::kVariable) pointer.context = session.objects.contextHandle();
+  pointer.bufferId = pointer.blockId = pinned.bufferId;
+  pointer.allocation = pointer.range = {start, pinned.size};
+  pointer.mapping = {start & -kPageBytes, roundUp(start % kPageBytes + pinned.size, kPageBytes)};
+  pointer.access = pinned.isReadOnly() ? kAccessRead : kAccessReadWrite;
+  pointer.syncMemops = &pinned.syncMemops;
+  return pointer;
+}
+
+Pointer classify(Session& session, DeviceRegion& region, uint64_t address) {
+  Pointer pointer;
+  pointer.memoryType = kMemoryDevice;
+  pointer.device = region.access == kAccessNone ? 0 : address;
+  pointer.bufferId = region.bufferId;
+  pointer.allocation = {region.address, region.size};
+  pointer.range = session.device.rangeOf(region);
+  pointer.mapping = DeviceMemory::granulesOf(region);
+  pointer.blockId = pointer.mapping.first / DeviceMemory::kGranuleBytes;
+  pointer.access = region.access;
+  pointer.isIpcCapable = region.origin == Origin::kAllocated;
+  pointer.syncMemops = &region.syncMemops;
+  if (region.origin == Origin::kMapped) {
+    const auto& physical = session.objects.at(region.owner).state<Physical>();
+    pointer.handleTypes = physical.properties.handleTypes;
+    pointer.blockId = physical.blockId;
+  } else if (region.origin == Origin::kPooled) {
+    pointer.pool = session.objects.handleOf(region.owner);
+    pointer.handleTypes = session.part<Pools>().at(region.owner).properties.handleTypes;
+  } else if (region.origin == Origin::kImported && region.owner != 0) {
+    pointer.pool = session.objects.handleOf(region.owner);
+  } else {
+    pointer.context = session.objects.contextHandle();
+  }
+  return pointer;
+}
+
 Pointer classify(Session& session, uint64_t address) {
-  Handle context = session.objects.contextHandle();
-  if (DeviceRegion* region = session.device.find(address)) {
-    return {address, kMemoryDevice, region->bufferId, session.device.rangeOf(*region),
-            region->origin == DeviceRegion::Origin::kMapped ? nullptr : context};
-  }
-  if (Pinned* pinned = session.host.find(address); pinned != nullptr && !pinned->freed) {
-    return {address, kMemoryHost, pinned->bufferId, {pinned->address, pinned->size}, context};
-  }
-  return {address};
+  Pinned* pinned = session.host.find(address);
+  if (pinned != nullptr && !pinned->freed) return classify(session, *pinned, address);
+  if (DeviceRegion* region = session.device.find(address))
+    return classify(session, *region, address);
+  Pointer unknown;
+  unknown.host = address;
+  return unknown;
 }
 
 template <class Value>
@@ -53,43 +112,54 @@ void store(void* target, Value value) {
   std::memcpy(target, static_cast<const void*>(&value), sizeof(Value));
 }
 
-// For memory that CUDA does not know, these are the defaults that cuPointerGetAttributes gives.
+void storeFlag(void* target, bool value) { store<uint32_t>(target, value ? 1 : 0); }
+
 void describe(const Pointer& pointer, int32_t attribute, void* value) {
   constexpr int32_t kNoDevice = -2;
-  constexpr uint32_t kReadWrite = 3;
-  bool known = pointer.isKnown();
   switch (attribute) {
     case kContext:
       return store(value, pointer.context);
     case kMemoryType:
       return store(value, pointer.memoryType);
     case kDevicePointer:
-      return store<uint64_t>(value, known ? pointer.address : 0);
+      return store(value, pointer.device);
     case kHostPointer:
-      return store<uint64_t>(value, pointer.memoryType != kMemoryDevice ? pointer.address : 0);
+      return store(value, pointer.host);
+    case kPeerTokens:
+      refuse("for the tokens of GPUDirect RDMA, since the GPU is in another machine");
+    case kSyncMemops:
+      return storeFlag(value, pointer.isManaged || (pointer.isKnown() && *pointer.syncMemops));
     case kBufferId:
       return store(value, pointer.bufferId);
+    case kIsManaged:
+      return storeFlag(value, pointer.isManaged);
     case kDeviceOrdinal:
-      return store<int32_t>(value, known ? 0 : kNoDevice);
+      return store<int32_t>(value, pointer.isKnown() ? 0 : kNoDevice);
+    case kIsLegacyIpcCapable:
+      return storeFlag(value, pointer.isIpcCapable);
     case kRangeStart:
       return store(value, pointer.range.first);
     case kRangeSize:
       return store(value, pointer.range.second);
     case kMapped:
-      return store<uint32_t>(value, known ? 1 : 0);
-    case kAccessFlags:
-      return store<uint32_t>(value, known ? kReadWrite : 0);
-    case kSyncMemops:
-    case kIsManaged:
-    case kIsLegacyIpcCapable:
-    case kIsRdmaCapable:
-      return store<uint32_t>(value, 0);
+      return storeFlag(value, pointer.isKnown());
     case kAllowedHandleTypes:
+      return store(value, pointer.handleTypes);
+    case kIsRdmaCapable:
+    case kIsDecompressCapable:
+      return storeFlag(value, false);
+    case kAccessFlags:
+      return store(value, pointer.access);
     case kPool:
-      return store<uint64_t>(value, 0);
+      return store(value, pointer.pool);
+    case kMappingSize:
+      return store(value, pointer.mapping.second);
+    case kMappingBase:
+      return store(value, pointer.mapping.first);
+    case kBlockId:
+      return store(value, pointer.blockId);
     default:
-      require(attribute > 0 && attribute <= kLastAttribute);
-      refuse("for pointer attribute " + std::to_string(attribute));
+      fail(CUDA_ERROR_INVALID_VALUE);
   }
 }
 
@@ -98,7 +168,8 @@ void describe(const Pointer& pointer, int32_t attribute, void* value) {
 Result cuPointerGetAttribute(void* value, int32_t attribute, uint64_t address) {
   Call call(Needs::kInit);
   Pointer pointer = classify(call.session, address);
-  if (!pointer.isKnown() || (attribute == kHostPointer && pointer.memoryType == kMemoryDevice)) {
+  if (!pointer.isKnown() || (attribute == kHostPointer && pointer.host == 0) ||
+      (attribute == kDevicePointer && pointer.device == 0)) {
     return CUDA_ERROR_INVALID_VALUE;
   }
   describe(pointer, attribute, value);
@@ -110,18 +181,26 @@ Result cuPointerGetAttributes(uint32_t count, int32_t* attributes, void** values
   Call call(Needs::kInit);
   require(attributes != nullptr && values != nullptr);
   Pointer pointer = classify(call.session, address);
-  for (uint32_t index = 0; index < count; index++)
+  for (uint32_t index = 0; index < count; index++) {
     describe(pointer, attributes[index], values[index]);
+  }
+  return CUDA_SUCCESS;
+}
+
+Result cuPointerSetAttribute(const void* value, int32_t attribute, uint64_t address) {
+  Call call(Needs::kInit);
+  Pointer pointer = classify(call.session, address);
+  require(value != nullptr && attribute == kSyncMemops && pointer.isKnown());
+  *pointer.syncMemops = load<uint32_t>(value) != 0;
   return CUDA_SUCCESS;
 }
 
 Result cuMemGetAddressRange_v2(uint64_t* base, uint64_t* size, uint64_t address) {
   Call call(Needs::kContext);
   Pointer pointer = classify(call.session, address);
-  if (!pointer.isKnown()) return CUDA_ERROR_NOT_FOUND;
-  DeviceRegion* region = call.session.device.find(address);
-  give(base, region != nullptr ? region->address : pointer.range.first);
-  give(size, region != nullptr ? region->size : pointer.range.second);
+  if (pointer.device == 0) return CUDA_ERROR_NOT_FOUND;
+  give(base, pointer.allocation.first);
+  give(size, pointer.allocation.second);
   return CUDA_SUCCESS;
 }
 

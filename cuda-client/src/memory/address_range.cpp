@@ -13,6 +13,9 @@ namespace yonder {
 namespace {
 
 constexpr uint64_t kDefaultBase = 0x2000'0000'0000;
+// More would reach the program's own image. Processes may have the same addresses, since memory
+// that they share is mapped anew.
+constexpr uint64_t kParts = 12;
 constexpr int kPrivate = MAP_PRIVATE | MAP_ANONYMOUS;
 
 uint64_t configuredBase() {
@@ -31,17 +34,17 @@ uint64_t configuredBase() {
 
 AddressRange AddressRange::reserve(uint64_t part) {
   constexpr uint64_t kSize = kDeviceBytes + kHostBytes;
-  char* wanted = pointerTo(configuredBase() + part * kSize);
+  char* wanted = pointerTo(configuredBase() + part % kParts * kSize);
   void* got = mmap(wanted, kSize, PROT_NONE, kPrivate | MAP_NORESERVE, -1, 0);
   if (got == MAP_FAILED) {
-    throw Refusal("cannot reserve 1.25 TiB of addresses (" + errorText(errno) +
+    throw Refusal("cannot reserve 4.25 TiB of addresses (" + errorText(errno) +
                   "): raise ulimit -v");
   }
   if (got != wanted) {
     munmap(got, kSize);
     throw Refusal(
         "the addresses for device memory are taken in this process: set "
-        "YONDER_ADDRESS_BASE to the start of 1.25 TiB that are free");
+        "YONDER_ADDRESS_BASE to the start of 4.25 TiB that are free");
   }
   return {addressOf(got)};
 }

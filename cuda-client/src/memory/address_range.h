@@ -8,7 +8,8 @@ namespace yonder {
 // This process's part of the lease's addresses: device memory, then pinned memory. The worker
 // reserves the same. Here the device's part stays inaccessible.
 struct AddressRange {
-  static constexpr uint64_t kDeviceBytes = 1ULL << 40;
+  // An allocator with expandable segments reserves more than the card's size for each stream.
+  static constexpr uint64_t kDeviceBytes = 4ULL << 40;
   static constexpr uint64_t kHostBytes = 256ULL << 30;
 
   // Throws Refusal if the addresses are taken.

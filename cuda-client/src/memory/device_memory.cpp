@@ -1,5 +1,7 @@
 #include "memory/device_memory.h"
 
+#include "memory/pools.h"
+#include "memory/sharing.h"
 #include "session/call.h"
 
 namespace yonder {
@@ -28,13 +30,14 @@ uint64_t DeviceMemory::allocate(Call& call, uint64_t size) {
   } else {
     address = back(call, roundUp(size, kGranuleBytes));
   }
-  add({address, size, Origin::kAllocated, call.session.newId()});
+  add({address, size, Origin::kAllocated, call.session.newId(), 0, thisThread.context});
   return address;
 }
 
 void DeviceMemory::free(Call& call, const DeviceRegion& allocation) {
   uint64_t address = allocation.address;
   uint64_t size = allocation.size;
+  if (allocation.exported) call.session.part<Sharing>().withdraw(call, address);
   if (!isSmall(size)) return unback(call, address, roundUp(size, kGranuleBytes));
   uint64_t base = address & -kGranuleBytes;
   RangeAllocator& granule = granules_.at(base);
@@ -45,20 +48,34 @@ void DeviceMemory::free(Call& call, const DeviceRegion& allocation) {
   }
 }
 
-void DeviceMemory::freeAll(Call& call) {
+void DeviceMemory::freeAll(Call& call, uint32_t context) {
   std::erase_if(regions_, [&](const auto& entry) {
-    if (entry.second.origin == Origin::kAllocated) free(call, entry.second);
-    return entry.second.origin == Origin::kAllocated;
+    bool ends = entry.second.origin == Origin::kAllocated && entry.second.context == context;
+    if (ends) free(call, entry.second);
+    return ends;
   });
 }
 
 uint64_t DeviceMemory::back(Call& call, uint64_t size) {
-  uint64_t address = addresses_.take(size, kGranuleBytes);
+  uint64_t address = tryBack(call, size);
+  if (address == 0 && call.session.part<Pools>().reclaim(call)) address = tryBack(call, size);
   if (address == 0) fail(CUDA_ERROR_OUT_OF_MEMORY);
-  Result result = call.tryAwait(frames::yoBack{address, size}).result;
-  if (result != CUDA_SUCCESS) addresses_.release(address, size);
-  check(result);
   return address;
+}
+
+uint64_t DeviceMemory::tryBack(Call& call, uint64_t size) {
+  uint64_t address = addresses_.take(size, kGranuleBytes);
+  if (address == 0) return 0;
+  Result result = call.tryAwait(frames::yoBack{address, size}).result;
+  if (result == CUDA_SUCCESS) return address;
+  addresses_.release(address, size);
+  if (result != CUDA_ERROR_OUT_OF_MEMORY) fail(result);
+  return 0;
+}
+
+std::pair<uint64_t, uint64_t> DeviceMemory::granulesOf(const DeviceRegion& region) {
+  uint64_t start = region.address & -kGranuleBytes;
+  return {start, roundUp(region.address + region.size, kGranuleBytes) - start};
 }
 
 void DeviceMemory::unback(Call& call, uint64_t address, uint64_t size) {
@@ -91,7 +108,8 @@ bool DeviceMemory::isReserved(uint64_t address, uint64_t size) {
 
 std::pair<uint64_t, uint64_t> DeviceMemory::rangeOf(const DeviceRegion& region) {
   Reservation* reservation = entryHolding(reservations_, region.address);
-  if (reservation != nullptr) return {reservation->address, reservation->size};
+  if (reservation != nullptr && region.origin == Origin::kMapped)
+    return {reservation->address, reservation->size};
   return {region.address, region.size};
 }
 
@@ -119,12 +137,14 @@ void DeviceMemory::remove(uint64_t address, uint64_t size) {
 }
 
 void DeviceMemory::removeGlobalsOf(uint32_t owner) {
-  std::erase_if(regions_, [&](const auto& entry) { return entry.second.owner == owner; });
+  std::erase_if(regions_, [&](const auto& entry) {
+    return entry.second.origin == Origin::kGlobal && entry.second.owner == owner;
+  });
 }
 
-bool DeviceMemory::holds(uint64_t address, uint64_t size) {
+bool DeviceMemory::holds(uint64_t address, uint64_t size, MemoryAccess access) {
   DeviceRegion* region = find(address);
-  while (region != nullptr) {
+  while (region != nullptr && (region->access & access) == access) {
     uint64_t end = region->address + region->size;
     if (size <= end - address) return true;
     DeviceRegion* next = region->origin == Origin::kMapped ? find(end) : nullptr;

@@ -1,7 +1,6 @@
 #include "memory/host_memory.h"
 
 #include <algorithm>
-#include <bit>
 #include <utility>
 
 namespace yonder {
@@ -9,78 +8,65 @@ namespace {
 
 using Line = Patch::Line;
 
-constexpr uint64_t kLineBytes = sizeof Line::bytes;
+constexpr uint64_t kLineBytes = Patch::kLineBytes;
 constexpr uint64_t kHugePageBytes = 2 << 20;
 constexpr uint64_t kNotYetSent = UINT64_MAX;
 
-// Only the changed bytes, since the program may be writing their neighbours.
-void apply(const Line& line, char* target) {
-  for (uint64_t mask = line.mask; mask != 0; mask &= mask - 1) {
-    target[std::countr_zero(mask)] = line.bytes[std::countr_zero(mask)];
-  }
-}
-
-// The bits of the line at `line` whose bytes lie in the range.
-uint64_t maskOf(uint64_t line, uint64_t address, uint64_t size) {
-  uint64_t from = std::max(line, address);
-  uint64_t to = std::min(line + kLineBytes, address + size);
-  return from >= to ? 0 : UINT64_MAX >> (kLineBytes - (to - from)) << (from - line);
-}
+// Data is searched for these addresses. From here on, few pairs of ordinary numbers look like one.
+constexpr uint64_t kFirstOffset = 0x9e00'0000;
 
 }  // namespace
 
-// Gathers lines into patches that each fit a frame.
-class HostMemory::PatchBuilder {
- public:
-  explicit PatchBuilder(uint64_t& lastNumber) : lastNumber_(lastNumber) {}
-
-  void add(const Line& line) {
-    if (!open_ || open_->lines.size() == kChunkBytes / sizeof line) begin();
-    open_->lines.push_back(line);
-  }
-
-  void begin() {
-    open_ = std::make_shared<Patch>();
-    open_->number = ++lastNumber_;
-    patches.push_back(open_);
-  }
-
-  Patches patches;
-
- private:
-  uint64_t& lastNumber_;
-  std::shared_ptr<Patch> open_;
-};
-
 HostMemory::HostMemory(AddressRange range)
-    : addresses_(range.hostBase(), AddressRange::kHostBytes) {}
+    : range_(range),
+      addresses_(range.hostBase() + kFirstOffset, AddressRange::kHostBytes - kFirstOffset) {}
 
-uint64_t HostMemory::allocate(uint64_t size) {
-  if (size > AddressRange::kHostBytes) return 0;
-  uint64_t address = addresses_.take(extent(size), size >= kHugePageBytes ? kHugePageBytes : 4096);
-  if (address != 0 && !commitPages(address, extent(size))) {
-    deallocate(address, size);
-    return 0;
-  }
-  return address;
+uint64_t HostMemory::takeAddresses(uint64_t size) {
+  return addresses_.take(size, size >= kHugePageBytes ? kHugePageBytes : kPageBytes);
 }
 
-void HostMemory::deallocate(uint64_t address, uint64_t size) {
-  decommitPages(address, extent(size));
-  addresses_.release(address, extent(size));
-}
-
-void HostMemory::add(Pinned pinned) {
+Pinned& HostMemory::add(Pinned pinned) {
   std::lock_guard lock(mutex_);
   uint64_t address = pinned.address;
-  pinned_.emplace(address, std::move(pinned));
+  Pinned& added = pinned_.emplace(address, std::move(pinned)).first->second;
+  if (added.host != address && added.origin != Pinned::Origin::kBorrowed) {
+    elsewhere_[added.host] = &added;
+  }
+  return added;
+}
+
+void HostMemory::detach(Pinned& pinned) {
+  std::lock_guard lock(mutex_);
+  pinned.freed = true;
+  auto entry = elsewhere_.find(pinned.host);
+  if (entry == elsewhere_.end() || entry->second != &pinned) return;
+  elsewhere_.erase(entry);
+  for (auto& [sequence, delivery] : deliveries_) {
+    if (delivery.address - pinned.host < pinned.size) delivery.address = 0;
+  }
 }
 
 void HostMemory::remove(const Pinned& pinned) {
   std::lock_guard lock(mutex_);
   uint64_t address = pinned.address;
-  deallocate(address, pinned.size);
   pinned_.erase(address);
+}
+
+void HostMemory::drop(Pinned& pinned) {
+  {
+    std::lock_guard lock(mutex_);
+    std::erase(exposed_, &pinned);
+    shadows_.destroy(pinned);
+  }
+  detach(pinned);
+  remove(pinned);
+}
+
+Pinned* HostMemory::findElsewhere(uint64_t address, uint64_t size) {
+  auto after = elsewhere_.lower_bound(address + size);
+  if (after == elsewhere_.begin()) return nullptr;
+  Pinned* pinned = std::prev(after)->second;
+  return pinned->host + pinned->size > address ? pinned : nullptr;
 }
 
 void HostMemory::expectDelivery(uint64_t sequence, uint64_t address, uint64_t size) {
@@ -106,33 +92,50 @@ bool HostMemory::awaitsDelivery(uint64_t address, uint64_t size) {
 
 Patches HostMemory::expose(Pinned& pinned, bool repeat) {
   std::lock_guard lock(mutex_);
-  uint64_t size = roundUp(pinned.size, kLineBytes);
-  pinned.shadow = std::make_unique_for_overwrite<char[]>(size);
-  std::memcpy(pinned.shadow.get(), pointerTo(pinned.address), size);
+  Shadows::create(pinned);
   exposed_.push_back(&pinned);
-
-  // Where a copy is still to arrive, the mirror is the newer.
-  std::vector<uint64_t> masks(size / kLineBytes, UINT64_MAX);
-  for (const auto& [sequence, delivery] : deliveries_) {
-    if (delivery.address - pinned.address >= pinned.size) continue;
-    for (uint64_t line = delivery.address & -kLineBytes; line < delivery.address + delivery.size;
-         line += kLineBytes) {
-      masks[(line - pinned.address) / kLineBytes] &= ~maskOf(line, delivery.address, delivery.size);
-    }
-  }
   PatchBuilder builder(lastPatch_);
-  for (uint64_t offset = 0; offset < size; offset += kLineBytes) {
-    Line line{pinned.address + offset, masks[offset / kLineBytes], {}};
-    std::memcpy(line.bytes, &pinned.shadow[offset], kLineBytes);
-    builder.add(line);
+  if (std::exchange(pinned.pristine, false)) {
+    shadows_.compare(pinned, 0, pinned.size, builder);
+  } else {
+    addEverything(pinned, builder);
   }
   return keepIf(repeat, std::move(builder.patches));
 }
 
-Patches HostMemory::changes(Pinned& pinned, uint64_t address, uint64_t size, bool repeat) {
+void HostMemory::exposeUnwritten(Pinned& pinned) {
+  std::lock_guard lock(mutex_);
+  Shadows::create(pinned);
+  exposed_.push_back(&pinned);
+  pinned.pristine = false;
+  shadows_.trackUnwritten(pinned);
+}
+
+void HostMemory::addEverything(Pinned& pinned, PatchBuilder& builder) {
+  uint64_t first = pinned.address & -kLineBytes;
+  std::memcpy(&pinned.shadow[pinned.address - first], pointerTo(pinned.host), pinned.size);
+
+  // Where a copy is still to arrive, the mirror is the newer.
+  std::vector<uint64_t> masks(
+      roundUp(pinned.address + pinned.size - first, kLineBytes) / kLineBytes, UINT64_MAX);
+  for (const auto& [sequence, delivery] : deliveries_) {
+    if (delivery.address - pinned.host >= pinned.size) continue;
+    uint64_t start = pinned.address + (delivery.address - pinned.host);
+    for (uint64_t line = start & -kLineBytes; line < start + delivery.size; line += kLineBytes) {
+      masks[(line - first) / kLineBytes] &= ~Line::maskOf(line, start, delivery.size);
+    }
+  }
+  for (uint64_t index = 0; index < masks.size(); index++) {
+    Line line{first + index * kLineBytes, masks[index], {}};
+    std::memcpy(line.bytes, &pinned.shadow[index * kLineBytes], kLineBytes);
+    builder.add(line);
+  }
+}
+
+Patches HostMemory::changes(Pinned& pinned, uint64_t offset, uint64_t size, bool repeat) {
   std::lock_guard lock(mutex_);
   PatchBuilder builder(lastPatch_);
-  compare(pinned, address, size, builder);
+  shadows_.compare(pinned, offset, size, builder);
   // An answer may have taken the changes. The worker must have those before the work that follows.
   if (std::exchange(answeredWithChanges_, false) && builder.patches.empty()) builder.begin();
   return keepIf(repeat, std::move(builder.patches));
@@ -141,7 +144,7 @@ Patches HostMemory::changes(Pinned& pinned, uint64_t address, uint64_t size, boo
 Patches HostMemory::conceal(Pinned& pinned, bool repeat) {
   std::lock_guard lock(mutex_);
   std::erase(exposed_, &pinned);
-  pinned.shadow.reset();
+  shadows_.destroy(pinned);
   PatchBuilder builder(lastPatch_);
   builder.begin();
   return keepIf(repeat, std::move(builder.patches));
@@ -163,7 +166,7 @@ Patches HostMemory::changesForAnswer(uint64_t acknowledged) {
   for (const Repeated& kept : repeated_) builder.patches.push_back(kept.patch);
   repeated_.clear();
   uint64_t before = lastPatch_;
-  for (Pinned* pinned : exposed_) compare(*pinned, pinned->address, pinned->size, builder);
+  for (Pinned* pinned : exposed_) shadows_.compare(*pinned, 0, pinned->size, builder);
   answeredWithChanges_ |= lastPatch_ != before;
   return std::move(builder.patches);
 }
@@ -183,7 +186,8 @@ void HostMemory::receiveDelivery(const NoticeHeader& header, NoticeReader& reade
   }
   deliveries_.erase(entry);
   if (Pinned* pinned = find(address); pinned != nullptr && pinned->shadow) {
-    std::memcpy(&pinned->shadow[address - pinned->address], pointerTo(address), size);
+    uint64_t offset = pinned->address % kLineBytes + pinned->offsetOf(address);
+    std::memcpy(&pinned->shadow[offset], pointerTo(address), size);
   }
 }
 
@@ -192,40 +196,22 @@ void HostMemory::receivePatch(const std::string& body) {
   for (size_t offset = 0; offset + sizeof(Line) <= body.size(); offset += sizeof(Line)) {
     auto line = load<Line>(body.data(), offset);
     // The memory may have been concealed or freed while the patch was on its way.
-    Pinned* pinned = line.address % kLineBytes == 0 ? find(line.address) : nullptr;
-    if (pinned != nullptr && pinned->shadow) {
-      apply(line, pointerTo(line.address));
-      apply(line, &pinned->shadow[line.address - pinned->address]);
-    }
+    // It starts in the line or before it, since no two mirrors share a page.
+    auto after = pinned_.lower_bound(line.address + kLineBytes);
+    if (after == pinned_.begin() || line.address % kLineBytes != 0) continue;
+    Pinned& pinned = std::prev(after)->second;
+    if (pinned.shadow && line.address < pinned.address + pinned.size) Shadows::apply(pinned, line);
   }
 }
 
 std::string HostMemory::snapshot(uint64_t address, uint64_t size) {
   std::lock_guard lock(mutex_);
-  Pinned* pinned = find(address);
+  Pinned* pinned = entryHolding(pinned_, address);
   if (pinned == nullptr || size > pinned->address + pinned->size - address) {
     throw ProtocolError("it asked for bytes outside pinned memory");
   }
-  return {pointerTo(address), size};
-}
-
-void HostMemory::compare(Pinned& pinned, uint64_t address, uint64_t size, PatchBuilder& builder) {
-  constexpr uint64_t kBlockBytes = 4096;
-  uint64_t end = roundUp(address + size, kLineBytes);
-  for (uint64_t block = address & -kLineBytes; block < end; block += kBlockBytes) {
-    uint64_t length = std::min(kBlockBytes, end - block);
-    char* shadow = &pinned.shadow[block - pinned.address];
-    if (std::memcmp(pointerTo(block), shadow, length) == 0) continue;
-    for (uint64_t offset = 0; offset < length; offset += kLineBytes) {
-      Line line{block + offset, 0, {}};
-      std::memcpy(line.bytes, pointerTo(line.address), kLineBytes);
-      for (uint64_t index = 0; index < kLineBytes; index++) {
-        line.mask |= uint64_t{line.bytes[index] != shadow[offset + index]} << index;
-      }
-      std::memcpy(shadow + offset, line.bytes, kLineBytes);
-      if (line.mask != 0) builder.add(line);
-    }
-  }
+  if (pinned->freed && pinned->origin == Pinned::Origin::kRegistered) return std::string(size, 0);
+  return {pointerTo(pinned->host + (address - pinned->address)), size};
 }
 
 Patches HostMemory::keepIf(bool repeat, Patches patches) {

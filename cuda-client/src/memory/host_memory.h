@@ -9,43 +9,9 @@
 #include "link/notice_reader.h"
 #include "memory/address_range.h"
 #include "memory/range_allocator.h"
+#include "memory/shadows.h"
 
 namespace yonder {
-
-// An allocation of pinned memory. The worker has a mirror of it at the same address.
-struct Pinned {
-  uint64_t address = 0;
-  uint64_t size = 0;
-  uint32_t flags = 0;
-  uint64_t bufferId = 0;
-  bool freed = false;
-
-  // Exists while the memory is exposed to kernels: what the worker is known to have.
-  std::unique_ptr<char[]> shadow;
-
-  // The program asked for a device pointer, so any kernel may use it.
-  bool mapped = false;
-  // Any launch of a graph may use it.
-  bool inGraph = false;
-
-  // Otherwise it is exposed until a wait has covered the last work that named it.
-  static constexpr uint32_t kSeveralStreams = UINT32_MAX;
-  uint32_t usedOn = 0;
-  uint64_t usedAt = 0;
-};
-
-// Changed bytes of exposed memory. Mirrors.java draws a line.
-struct Patch {
-  struct Line {
-    uint64_t address;
-    uint64_t mask;
-    char bytes[64];
-  };
-
-  uint64_t number = 0;
-  std::vector<Line> lines;
-};
-using Patches = std::vector<std::shared_ptr<const Patch>>;
 
 // The program's pinned memory, and the device's bytes that are on their way to any host memory.
 //
@@ -57,17 +23,28 @@ class HostMemory {
 
   // These need the session's lock.
 
-  // Memory that is not yet known to the worker, or 0.
-  uint64_t allocate(uint64_t size);
-  void deallocate(uint64_t address, uint64_t size);
-  static uint64_t extent(uint64_t size) { return roundUp(size, 4096); }
+  // Whole pages of addresses for a mirror, or 0.
+  uint64_t takeAddresses(uint64_t size);
+  void releaseAddresses(uint64_t address, uint64_t size) { addresses_.release(address, size); }
 
-  void add(Pinned pinned);
+  Pinned& add(Pinned pinned);
   void remove(const Pinned& pinned);
-  Pinned* find(uint64_t address) { return entryHolding(pinned_, address); }
+  // From now on the program's bytes are left alone. It must not be exposed.
+  void detach(Pinned& pinned);
+  // Removes exposed memory, with no word to the worker.
+  void drop(Pinned& pinned);
+
+  // By the mirror's address or the program's.
+  Pinned* find(uint64_t address) {
+    return range_.isHost(address) ? entryHolding(pinned_, address) : findElsewhere(address);
+  }
+  // Registered memory and variables, which lie outside the range.
+  Pinned* findElsewhere(uint64_t address, uint64_t size = 1);
+  bool anyElsewhere() const { return !elsewhere_.empty(); }
   std::map<uint64_t, Pinned>& all() { return pinned_; }
   const std::vector<Pinned*>& exposed() const { return exposed_; }
 
+  // Deliveries go to the program's addresses.
   void expectDelivery(uint64_t sequence, uint64_t address, uint64_t size);
   void cancelDeliveries(uint64_t firstSequence, uint64_t endSequence);
   bool awaitsDelivery(uint64_t address, uint64_t size);
@@ -75,7 +52,9 @@ class HostMemory {
   // Patches for the first lane. With `repeat`, they are also kept for the answers to callbacks,
   // which could overtake them, until `sentUpTo` gives a position and that is acknowledged.
   Patches expose(Pinned& pinned, bool repeat);
-  Patches changes(Pinned& pinned, uint64_t address, uint64_t size, bool repeat);
+  // For memory that is still all zeros, on both sides.
+  void exposeUnwritten(Pinned& pinned);
+  Patches changes(Pinned& pinned, uint64_t offset, uint64_t size, bool repeat);
   // An empty patch, which the worker takes only after all those of the second lane.
   Patches conceal(Pinned& pinned, bool repeat);
   void sentUpTo(uint64_t position, uint64_t acknowledged);
@@ -98,16 +77,17 @@ class HostMemory {
     uint64_t position;
   };
 
-  class PatchBuilder;
-
-  void compare(Pinned& pinned, uint64_t address, uint64_t size, PatchBuilder& builder);
+  void addEverything(Pinned& pinned, PatchBuilder& builder);
   Patches keepIf(bool repeat, Patches patches);
   void dropAcknowledged(uint64_t acknowledged);
 
+  const AddressRange range_;
   RangeAllocator addresses_;
   std::mutex mutex_;
   std::map<uint64_t, Pinned> pinned_;
+  std::map<uint64_t, Pinned*> elsewhere_;
   std::vector<Pinned*> exposed_;
+  Shadows shadows_;
   std::map<uint64_t, Delivery> deliveries_;
   std::deque<Repeated> repeated_;
   uint64_t lastPatch_ = 0;

@@ -1,5 +1,7 @@
 #include "memory/range_allocator.h"
 
+#include <algorithm>
+
 #include "base/bytes.h"
 
 namespace yonder {
@@ -13,6 +15,29 @@ uint64_t RangeAllocator::take(uint64_t size, uint64_t alignment, uint64_t hint) 
     if (cut(gap, address, size)) return address;
   }
   return 0;
+}
+
+void RangeAllocator::takeAll(uint64_t address, uint64_t size) {
+  while (true) {
+    auto after = free_.lower_bound(address + size);
+    if (after == free_.begin()) return;
+    auto gap = std::prev(after);
+    uint64_t from = std::max(address, gap->first);
+    uint64_t to = std::min(address + size, gap->first + gap->second);
+    if (from >= to) return;
+    cut(gap, from, to - from);
+  }
+}
+
+void RangeAllocator::add(const RangeAllocator& other) {
+  for (auto [address, size] : other.free_) release(address, size);
+}
+
+bool RangeAllocator::isFree(uint64_t address, uint64_t size) const {
+  auto after = free_.upper_bound(address);
+  if (after == free_.begin()) return false;
+  auto [start, length] = *std::prev(after);
+  return address + size <= start + length;
 }
 
 bool RangeAllocator::cut(Gaps::iterator gap, uint64_t address, uint64_t size) {

@@ -4,6 +4,8 @@
 
 #include "api/entry.h"
 #include "driver_api.h"
+#include "memory/release.h"
+#include "memory/variables.h"
 #include "session/captures.h"
 #include "session/statistics.h"
 
@@ -87,12 +89,12 @@ Stream& Call::submitTo(Handle handle) {
 }
 
 void Call::forget(uint32_t id) {
+  Kind kind = session.objects.at(id).kind;
   session.objects.destroy(id, [&](const Object& object) {
     if (object.state_) object.state_->onForget(*this);
-    if (object.kind == Kind::kModule || object.kind == Kind::kLibrary) {
-      session.device.removeGlobalsOf(object.id);
-    }
+    beforeForgetting(*this, object);
   });
+  afterForgetting(*this, kind);
 }
 
 void Call::noteGlobal(const Reply& reply, uint32_t owner) {
@@ -102,6 +104,7 @@ void Call::noteGlobal(const Reply& reply, uint32_t owner) {
   if (session.device.find(global.address) == nullptr) {
     global.bufferId = session.newId();
     session.device.add(global);
+    shareIfManaged(*this, owner, global.address, global.size);
   }
 }
 

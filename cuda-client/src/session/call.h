@@ -18,7 +18,7 @@ void requireContext(const Session& session);
 // A result that is a structure, which the caller may not want.
 inline void readStructure(const Reply& reply, size_t slot, void* target, size_t size) {
   if (reply.body.size() < 8 * slot + size) throw ProtocolError("the worker's reply is too short");
-  if (target != nullptr) std::memcpy(target, reply.body.data() + 8 * slot, size);
+  if (target != nullptr) reply.body.copy(static_cast<char*>(target), size, 8 * slot);
 }
 
 // One driver call's hold on the session. The lock is let go while a reply is awaited, so other

@@ -38,7 +38,7 @@ class ModulesTest {
           .entry k() { .reg .b32 r; mov.u32 r, %envreg3; }     => 801 => %envreg3
           .extern .func malloc(); .entry k() { call malloc; }  => 801 => malloc
           .global .texref t;                                   => 801 => .texref
-          .global .attribute(.managed) .u32 m;                 => 801 => managed
+          .global .attribute(.unified(1, 2)) .u32 m;           => 801 => unified
           .entry k() { .reg .b32 r; add.s32 r, r; }            => 218 => too few operands
           .entry k() { .reg .b32 r; not.b32 r, r, r; }         => 218 => too many operands
           .entry k() { bra nowhere; }                          => 218 => no label nowhere

@@ -26,7 +26,9 @@ final class WorkerSources {
 
   /** Pointers and handles are longs, so that a call needs no MemorySegment. */
   static String javaType(Argument argument) {
-    return argument.size() == Long.BYTES ? "long" : "int";
+    return argument.type() == Type.TICKET
+        ? "MemorySegment"
+        : argument.size() == Long.BYTES ? "long" : "int";
   }
 
   private static String driver(CallTable table) {
@@ -69,7 +71,10 @@ final class WorkerSources {
   }
 
   private static String shape(Row row) {
-    return commas(row.arguments(), argument -> argument.size() == Long.BYTES ? "J" : "I")
+    return commas(
+            row.arguments(),
+            argument ->
+                argument.type() == Type.TICKET ? "T" : argument.size() == Long.BYTES ? "J" : "I")
         .replace(", ", "");
   }
 

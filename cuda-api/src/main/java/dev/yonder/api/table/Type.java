@@ -18,6 +18,8 @@ public enum Type {
   BLOB("Bytes", 8),
   /** A pointer that only hand-written code follows; its detail is the C++ type pointed to. */
   PTR("void*", 8),
+  /** An IPC handle, passed by value; only for hand-written code. */
+  TICKET("IpcHandle", 64),
   CONTEXT,
   STREAM,
   EVENT,

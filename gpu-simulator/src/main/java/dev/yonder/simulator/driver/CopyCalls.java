@@ -43,6 +43,33 @@ final class CopyCalls {
   }
 
   @DriverCall
+  void cuMemcpy3DAsync_v2(long parameters, long streamHandle) {
+    BoxCopy copy = new BoxCopy(context, parameters);
+    Stream stream = context.stream(streamHandle);
+    if (copy.usesPageableMemory() && context.streams.capture(stream).isEmpty()) {
+      context.device.await(context.streams.submit(stream, copy));
+    } else {
+      context.submit(streamHandle, copy);
+    }
+  }
+
+  @DriverCall
+  void cuMemsetD2D8Async(long address, long pitch, byte value, long width, long rows, long stream) {
+    context.submit(stream, transfers.fill(address, value, Byte.BYTES, width, rows, pitch));
+  }
+
+  @DriverCall
+  void cuMemsetD2D16Async(
+      long address, long pitch, short value, long width, long rows, long stream) {
+    context.submit(stream, transfers.fill(address, value, Short.BYTES, width, rows, pitch));
+  }
+
+  @DriverCall
+  void cuMemsetD2D32Async(long address, long pitch, int value, long width, long rows, long stream) {
+    context.submit(stream, transfers.fill(address, value, Integer.BYTES, width, rows, pitch));
+  }
+
+  @DriverCall
   void cuMemsetD8Async(long address, byte value, long count, long stream) {
     context.submit(stream, transfers.fill(address, value, Byte.BYTES, count, 1, 0));
   }

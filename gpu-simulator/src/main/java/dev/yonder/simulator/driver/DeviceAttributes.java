@@ -56,6 +56,7 @@ final class DeviceAttributes {
       case 39 -> MAX_THREADS_PER_MULTIPROCESSOR;
       case 40 -> 2; // copy engines
       case 41, 102 -> 1; // unified addressing, virtual memory management
+      case 103 -> 1; // memory can be exported as a file descriptor
       case 51 -> 32; // texture pitch alignment
       case 75 -> SimulatedDevice.MAJOR;
       case 76 -> SimulatedDevice.MINOR;

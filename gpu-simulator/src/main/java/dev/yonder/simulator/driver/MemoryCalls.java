@@ -25,6 +25,8 @@ import dev.yonder.simulator.memory.VirtualMemory.Allocation;
 final class MemoryCalls {
   private static final int ALLOCATION_PINNED = 1;
   private static final int LOCATION_DEVICE = 1;
+  private static final int HANDLE_FILE_DESCRIPTOR = 1;
+  private static final int ATTRIBUTE_IS_MANAGED = 8;
   private static final long ACCESS_DESCRIPTOR_BYTES = 12;
   private static final int REGISTER_FLAGS = 0xF;
   private static final int REGISTER_READ_ONLY = 0x8;
@@ -65,12 +67,57 @@ final class MemoryCalls {
   void cuMemCreate(long handleOut, long size, long properties, long flags) {
     requireValid(handleOut != 0 && flags == 0);
     requireProperties(properties);
-    Host.setLong(handleOut, context.handles.add(memory.create(size)));
+    Host.setLong(
+        handleOut, context.handles.add(memory.create(size, Host.getInt(properties + 4) != 0)));
   }
 
   @DriverCall
   void cuMemRelease(long handle) {
     memory.release(context.handles.remove(handle, Allocation.class));
+  }
+
+  @DriverCall
+  void cuMemRetainAllocationHandle(long handleOut, long address) {
+    requireValid(handleOut != 0);
+    Host.setLong(handleOut, context.handles.add(memory.retain(address)));
+  }
+
+  @DriverCall
+  void cuMemGetAllocationPropertiesFromHandle(long out, long handle) {
+    boolean exportable = context.handles.get(handle, Allocation.class).isExportable();
+    Host.at(out, 32).fill((byte) 0);
+    Host.setInt(out, ALLOCATION_PINNED);
+    Host.setInt(out + 4, exportable ? HANDLE_FILE_DESCRIPTOR : 0);
+    Host.setInt(out + 8, LOCATION_DEVICE);
+  }
+
+  @DriverCall
+  void cuMemExportToShareableHandle(long descriptorOut, long handle, int type, long flags) {
+    requireValid(descriptorOut != 0 && type == HANDLE_FILE_DESCRIPTOR && flags == 0);
+    Host.setInt(descriptorOut, context.handles.get(handle, Allocation.class).export());
+  }
+
+  @DriverCall
+  void cuMemImportFromShareableHandle(long handleOut, long descriptor, int type) {
+    requireValid(handleOut != 0 && type == HANDLE_FILE_DESCRIPTOR);
+    Host.setLong(handleOut, context.handles.add(memory.imported((int) descriptor)));
+  }
+
+  @DriverCall
+  void cuPointerGetAttribute(long out, int attribute, long address) {
+    if (attribute != ATTRIBUTE_IS_MANAGED) {
+      throw DriverException.unsupported("pointer attribute " + attribute);
+    }
+    requireValid(context.device.space().find(address) != null);
+    Host.setInt(out, context.moduleMemory.isManaged(address) ? 1 : 0);
+  }
+
+  @DriverCall
+  void cuLibraryGetManaged(long addressOut, long bytesOut, long library, long name) {
+    requireValid(addressOut != 0);
+    new ModuleCalls(context).cuLibraryGetGlobal(addressOut, bytesOut, library, name);
+    DriverException.require(
+        context.moduleMemory.isManaged(Host.getLong(addressOut)), Result.NOT_FOUND);
   }
 
   @DriverCall

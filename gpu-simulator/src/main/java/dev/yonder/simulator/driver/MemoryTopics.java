@@ -7,6 +7,6 @@ final class MemoryTopics {
   private MemoryTopics() {}
 
   static List<Object> of(Context context) {
-    return List.of(new MemoryCalls(context), new CopyCalls(context));
+    return List.of(new MemoryCalls(context), new CopyCalls(context), new ArrayCalls(context));
   }
 }

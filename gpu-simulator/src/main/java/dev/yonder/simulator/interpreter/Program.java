@@ -39,7 +39,14 @@ public final class Program {
         offsets.put(variable.name(), layout.place(variable));
       }
     }
-    Program program = new Program(memory.allocate(layout.bytes()));
+    List<Slot> managed =
+        source.variables().stream()
+            .filter(variable -> variable.managed() && !variable.external())
+            .map(variable -> offsets.get(variable.name()))
+            .toList();
+    Region region = memory.allocate(layout.bytes(), !managed.isEmpty());
+    managed.forEach(slot -> memory.markManaged(region.start() + slot.start(), slot.bytes()));
+    Program program = new Program(region);
     try {
       program.link(source, offsets);
       return program;

@@ -1,6 +1,6 @@
 package dev.yonder.simulator.memory;
 
-import static java.lang.foreign.ValueLayout.ADDRESS;
+import static dev.yonder.simulator.abi.DriverException.requireValid;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
 import dev.yonder.simulator.abi.DriverException;
@@ -10,53 +10,96 @@ import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
+import java.util.Arrays;
 
 /**
- * Zeroed bytes outside the Java heap. They come from calloc, which, unlike an arena, leaves pages
- * untouched until they are used.
+ * Zeroed bytes outside the Java heap. They come from calloc or from a file in memory, which, unlike
+ * an arena, leave pages untouched until they are used.
  */
 @SuppressWarnings("restricted")
 public final class Backing implements AutoCloseable {
-  private static final MethodHandle CALLOC =
-      link("calloc", FunctionDescriptor.of(ADDRESS, JAVA_LONG, JAVA_LONG));
-  private static final MethodHandle FREE = link("free", FunctionDescriptor.ofVoid(ADDRESS));
+  private static final int NO_FILE = -1;
+  private static final int CLOSE_ON_EXEC = 1;
+  private static final int SEEK_END = 2;
+  private static final int PROT_READ_WRITE = 3;
+  private static final int MAP_SHARED = 1;
+  private static final int MAX_ARGUMENTS = 6;
+  private static final MethodHandle CALL =
+      Linker.nativeLinker()
+          .downcallHandle(
+              FunctionDescriptor.of(
+                  JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG));
 
   private final Arena arena = Arena.ofShared();
   private final MemorySegment bytes;
+  private final int file;
 
   public Backing(long size) {
-    MemorySegment allocated = calloc(Math.max(size, 1));
-    DriverException.require(allocated.address() != 0, Result.OUT_OF_MEMORY);
-    bytes = allocated.reinterpret(size, arena, Backing::free);
+    long address = libc("calloc", Math.max(size, 1), 1);
+    DriverException.require(address != 0, Result.OUT_OF_MEMORY);
+    file = NO_FILE;
+    bytes = MemorySegment.ofAddress(address).reinterpret(size, arena, _ -> libc("free", address));
+  }
+
+  /** Takes the file over. */
+  private Backing(int file, Result otherwise) {
+    long size = libc("lseek", file, 0, SEEK_END);
+    long address = libc("mmap", 0, size, PROT_READ_WRITE, MAP_SHARED, file, 0);
+    if (address == -1) {
+      libc("close", file);
+      throw new DriverException(otherwise);
+    }
+    this.file = file;
+    bytes =
+        MemorySegment.ofAddress(address)
+            .reinterpret(
+                size,
+                arena,
+                _ -> {
+                  libc("munmap", address, size);
+                  libc("close", file);
+                });
+  }
+
+  static Backing inNewFile(long size) {
+    try (Arena names = Arena.ofConfined()) {
+      int file = (int) libc("memfd_create", names.allocateFrom("device").address(), CLOSE_ON_EXEC);
+      libc("ftruncate", file, size);
+      return new Backing(file, Result.OUT_OF_MEMORY);
+    }
+  }
+
+  /** The bytes behind a descriptor from {@link #export}, which stays the caller's. */
+  static Backing imported(int descriptor) {
+    return new Backing((int) libc("dup", descriptor), Result.INVALID_VALUE);
   }
 
   public MemorySegment bytes() {
     return bytes;
   }
 
+  /** A new descriptor of the file. */
+  int export() {
+    int descriptor = (int) libc("dup", file);
+    requireValid(descriptor >= 0);
+    return descriptor;
+  }
+
   @Override
   public void close() {
-    arena.close();
-  }
-
-  private static MethodHandle link(String name, FunctionDescriptor descriptor) {
-    Linker linker = Linker.nativeLinker();
-    return linker.downcallHandle(linker.defaultLookup().findOrThrow(name), descriptor);
-  }
-
-  private static MemorySegment calloc(long size) {
-    try {
-      return (MemorySegment) CALLOC.invokeExact(size, 1L);
-    } catch (Throwable e) {
-      throw new LinkageError("calloc", e);
+    if (arena.scope().isAlive()) {
+      arena.close();
     }
   }
 
-  private static void free(MemorySegment bytes) {
+  /** On x86-64 a function ignores arguments that it does not take. An int is in the low half. */
+  private static long libc(String name, long... arguments) {
+    long[] all = Arrays.copyOf(arguments, MAX_ARGUMENTS);
+    MemorySegment function = Linker.nativeLinker().defaultLookup().findOrThrow(name);
     try {
-      FREE.invokeExact(bytes);
+      return (long) CALL.invokeExact(function, all[0], all[1], all[2], all[3], all[4], all[5]);
     } catch (Throwable e) {
-      throw new LinkageError("free", e);
+      throw new LinkageError(name, e);
     }
   }
 }

@@ -5,6 +5,7 @@ import dev.yonder.simulator.abi.Result;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.LongFunction;
 
 /** The device's physical memory, and how much of it is left. Safe for any thread. */
 public final class Capacity implements AutoCloseable {
@@ -19,9 +20,18 @@ public final class Capacity implements AutoCloseable {
     return freeBytes;
   }
 
-  synchronized Backing allocate(long size) {
+  Backing allocate(long size) {
+    return allocate(size, Backing::new);
+  }
+
+  /** In a file, which another process can map. */
+  Backing allocateMapped(long size) {
+    return allocate(size, Backing::inNewFile);
+  }
+
+  private synchronized Backing allocate(long size, LongFunction<Backing> make) {
     DriverException.require(size >= 0 && size <= freeBytes, Result.OUT_OF_MEMORY);
-    Backing backing = new Backing(size);
+    Backing backing = make.apply(size);
     live.add(backing);
     freeBytes -= size;
     return backing;
@@ -30,8 +40,8 @@ public final class Capacity implements AutoCloseable {
   synchronized void free(Backing backing) {
     if (live.remove(backing)) {
       freeBytes += backing.bytes().byteSize();
-      backing.close();
     }
+    backing.close();
   }
 
   @Override

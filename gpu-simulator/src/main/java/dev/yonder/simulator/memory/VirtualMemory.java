@@ -2,6 +2,7 @@ package dev.yonder.simulator.memory;
 
 import static dev.yonder.simulator.abi.DriverException.require;
 import static dev.yonder.simulator.abi.DriverException.requireValid;
+import static java.util.Objects.requireNonNull;
 
 import dev.yonder.simulator.abi.Result;
 import java.util.List;
@@ -28,8 +29,21 @@ public final class VirtualMemory {
     private final Backing backing;
     private int references = 1;
 
-    private Allocation(Backing backing) {
+    private final boolean exportable;
+
+    private Allocation(Backing backing, boolean exportable) {
       this.backing = backing;
+      this.exportable = exportable;
+    }
+
+    public boolean isExportable() {
+      return exportable;
+    }
+
+    /** A file descriptor that another simulator can import. */
+    public int export() {
+      requireValid(exportable);
+      return backing.export();
     }
   }
 
@@ -78,9 +92,24 @@ public final class VirtualMemory {
     return reservation != null && address < reservation.getValue();
   }
 
-  public Allocation create(long size) {
+  public Allocation create(long size, boolean exportable) {
     requireValid(size != 0 && isWhole(size));
-    return new Allocation(capacity.allocate(size));
+    return new Allocation(
+        exportable ? capacity.allocateMapped(size) : capacity.allocate(size), exportable);
+  }
+
+  /** It counts against the exporter's capacity. */
+  public Allocation imported(int descriptor) {
+    return new Allocation(Backing.imported(descriptor), true);
+  }
+
+  /** The allocation that is mapped at an address, which needs one more release. */
+  public Allocation retain(long address) {
+    Map.Entry<Long, Mapping> entry = mappings.floorEntry(address);
+    requireValid(entry != null && address - entry.getKey() < entry.getValue().size());
+    Allocation allocation = requireNonNull(entry).getValue().allocation();
+    allocation.references++;
+    return allocation;
   }
 
   public void release(Allocation allocation) {

@@ -31,6 +31,7 @@ public sealed interface Statement {
       int alignment,
       int bytes,
       boolean external,
+      boolean managed,
       List<Operand> initialiser)
       implements Statement {}
 }

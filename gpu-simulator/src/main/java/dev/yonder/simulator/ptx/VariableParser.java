@@ -11,7 +11,7 @@ final class VariableParser {
   private final Tokens tokens;
   private final OperandParser operands;
 
-  private record Element(Type type, int bytes, int alignment) {}
+  private record Element(Type type, int bytes, int alignment, boolean managed) {}
 
   VariableParser(Tokens tokens, OperandParser operands) {
     this.tokens = tokens;
@@ -42,6 +42,15 @@ final class VariableParser {
   }
 
   private Element element() {
+    boolean managed = tokens.accept(".attribute");
+    if (managed) {
+      tokens.expect("(");
+      if (!tokens.accept(".managed")) {
+        throw PtxErrors.unsupported(
+            tokens.line(), "a variable with the attribute " + tokens.peek());
+      }
+      tokens.expect(")");
+    }
     long alignment = tokens.accept(".align") ? tokens.integer() : 1;
     if (Long.bitCount(alignment) != 1 || alignment < 0 || alignment > MAX_ALIGNMENT) {
       throw PtxErrors.invalid(tokens.line(), "an alignment of " + alignment + " is impossible");
@@ -53,10 +62,10 @@ final class VariableParser {
     }
     int line = tokens.line();
     String word = tokens.next();
-    String what = word.equals(".attribute") ? "a managed variable" : "a variable of type " + word;
+    String what = "a variable of type " + word;
     Type type = Type.named(word.substring(1)).orElseThrow(() -> PtxErrors.unsupported(line, what));
     int bytes = type.bytes() * width;
-    return new Element(type, bytes, (int) Math.max(alignment, bytes));
+    return new Element(type, bytes, (int) Math.max(alignment, bytes), managed);
   }
 
   private Variable variable(Space space, Element element, boolean external) {
@@ -81,7 +90,15 @@ final class VariableParser {
       }
     }
     return new Variable(
-        line, name, space, element.type(), element.alignment(), (int) bytes, external, initialiser);
+        line,
+        name,
+        space,
+        element.type(),
+        element.alignment(),
+        (int) bytes,
+        external,
+        element.managed(),
+        initialiser);
   }
 
   private static void flatten(Operand operand, List<Operand> into) {

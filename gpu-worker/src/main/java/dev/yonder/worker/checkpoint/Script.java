@@ -28,6 +28,9 @@ public final class Script {
   private static final int EXPOSE = 7;
   private static final int EVENT = 8;
   private static final int COUNTERS = 9;
+  private static final int PHYSICAL = 10;
+  private static final int ARRAY_PART = 11;
+  private static final int ACCESS = 12;
 
   private Script() {}
 
@@ -60,7 +63,7 @@ public final class Script {
       case Step.Back(long address, long size) -> write(out, BACK, address, size);
       case Step.Pin(long address, long size) -> write(out, PIN, address, size);
       case Step.Expose(long address) -> write(out, EXPOSE, address);
-      case Step.Counters(long patch, long output) -> write(out, COUNTERS, patch, output);
+      case Step.Counters(long patch) -> write(out, COUNTERS, patch, 0);
       case Step.Event(int handle, float age) ->
           write(out, EVENT, handle, Float.floatToIntBits(age));
       case Step.Stage(Contents image) -> {
@@ -74,6 +77,16 @@ public final class Script {
       }
       case Step.Write(long address, Contents contents) -> {
         write(out, WRITE, address);
+        write(out, contents);
+      }
+      case Step.Access(long address, long size, int flags) ->
+          write(out, ACCESS, address, size, flags);
+      case Step.Physical(int handle, Contents contents) -> {
+        write(out, PHYSICAL, handle);
+        write(out, contents);
+      }
+      case Step.ArrayPart(int handle, int index, Contents contents) -> {
+        write(out, ARRAY_PART, handle, index);
         write(out, contents);
       }
       case Step.Global(int owner, String name, long address, Contents contents) -> {
@@ -112,7 +125,15 @@ public final class Script {
           new Step.Global((int) in.readLong(), in.readUTF(), in.readLong(), readContents(in));
       case EXPOSE -> new Step.Expose(in.readLong());
       case EVENT -> new Step.Event((int) in.readLong(), Float.intBitsToFloat((int) in.readLong()));
-      case COUNTERS -> new Step.Counters(in.readLong(), in.readLong());
+      case COUNTERS -> {
+        long lastPatch = in.readLong();
+        in.skipNBytes(Long.BYTES); // No longer used.
+        yield new Step.Counters(lastPatch);
+      }
+      case PHYSICAL -> new Step.Physical((int) in.readLong(), readContents(in));
+      case ARRAY_PART ->
+          new Step.ArrayPart((int) in.readLong(), (int) in.readLong(), readContents(in));
+      case ACCESS -> new Step.Access(in.readLong(), in.readLong(), (int) in.readLong());
       default -> throw new IOException("unknown step " + tag);
     };
   }

@@ -22,6 +22,15 @@ public sealed interface Step {
   /** Device or pinned memory, which exists by now. */
   record Write(long address, Contents contents) implements Step {}
 
+  /** Memory from cuMemCreate that no mapping covers. */
+  record Physical(int handle, Contents contents) implements Step {}
+
+  /** One level or plane of an array or a mipmap, with no gaps between its rows. */
+  record ArrayPart(int handle, int index, Contents contents) implements Step {}
+
+  /** A mapping that is not for reading and writing. Until this step, all are. */
+  record Access(long address, long size, int flags) implements Step {}
+
   /** A global of a module or library, and the address that it had. */
   record Global(int owner, String name, long address, Contents contents) implements Step {}
 
@@ -30,6 +39,6 @@ public sealed interface Step {
   /** An event that had completed this many milliseconds before the cut. */
   record Event(int handle, float age) implements Step {}
 
-  /** The number of the last patch, and the bytes that kernels had printed. */
-  record Counters(long lastPatch, long outputBytes) implements Step {}
+  /** The number of the last patch. */
+  record Counters(long lastPatch) implements Step {}
 }

@@ -12,6 +12,10 @@ import java.lang.invoke.MethodHandle;
 
 /** Links C functions by shape: a letter for each argument, I for 32 bits and J for 64. */
 final class Downcalls {
+  /** An IPC handle, passed by value, which has the letter T. */
+  private static final MemoryLayout TICKET =
+      MemoryLayout.structLayout(MemoryLayout.sequenceLayout(Long.BYTES, JAVA_LONG));
+
   private Downcalls() {}
 
   /** A handle whose first argument is the function to call. */
@@ -37,7 +41,8 @@ final class Downcalls {
   private static MemoryLayout[] layouts(String shape) {
     return shape
         .chars()
-        .<MemoryLayout>mapToObj(letter -> letter == 'J' ? JAVA_LONG : JAVA_INT)
+        .<MemoryLayout>mapToObj(
+            letter -> letter == 'T' ? TICKET : letter == 'J' ? JAVA_LONG : JAVA_INT)
         .toArray(MemoryLayout[]::new);
   }
 }

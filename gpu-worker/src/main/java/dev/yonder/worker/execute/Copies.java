@@ -2,6 +2,7 @@ package dev.yonder.worker.execute;
 
 import static dev.yonder.worker.driver.CudaException.check;
 import static dev.yonder.worker.driver.CudaException.require;
+import static dev.yonder.worker.driver.Results.CUDA_ERROR_INVALID_VALUE;
 import static dev.yonder.worker.driver.Results.CUDA_ERROR_OUT_OF_MEMORY;
 import static dev.yonder.worker.driver.Results.CUDA_SUCCESS;
 
@@ -10,6 +11,8 @@ import dev.yonder.protocol.transport.Native;
 import dev.yonder.worker.driver.CudaException;
 import dev.yonder.worker.driver.Driver;
 import dev.yonder.worker.driver.Libc;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 
 /**
  * Copies between the device and the client. Pageable memory passes through pinned staging buffers,
@@ -32,6 +35,7 @@ final class Copies implements Dispatcher.CopiesCalls {
   private final Transfers transfers;
   private final Waits waits;
   private final long[] buffers = new long[BUFFERS];
+  private final MemorySegment boxBytes = Arena.ofAuto().allocate(Box.BYTES, Long.BYTES);
   private boolean hasFlags;
 
   Copies(
@@ -74,6 +78,52 @@ final class Copies implements Dispatcher.CopiesCalls {
   public int yoDeliver(long address, long size, int stream) {
     require(size <= CallFrame.MAX_PAYLOAD_BYTES && mirrors.holds(address, size));
     return track(reply.sequence(), address, (int) size, Transfers.NO_BUFFER, stream);
+  }
+
+  @Override
+  public int yoCopyBox(int stream, long wire, int wireLength) {
+    reachable.copy3D(wire, boxBytes.address());
+    return driver.cuMemcpy3DAsync_v2(boxBytes.address(), handles.real(stream));
+  }
+
+  @Override
+  public int yoUploadBox(int stream, long wire, int wireLength, long bytes, int length) {
+    require(Box.volume(wire) == length);
+    int buffer = takeBuffer(length);
+    Native.copy(bytes, buffers[buffer], length);
+    copyStaged(wire, Box.DESTINATION, Box.SOURCE, buffers[buffer], stream);
+    return track(Transfers.UPLOAD, buffers[buffer], length, buffer, stream);
+  }
+
+  @Override
+  public int yoDownloadBox(int stream, long wire, int wireLength) {
+    long size = Box.volume(wire);
+    int buffer = takeBuffer(size);
+    copyStaged(wire, Box.SOURCE, Box.DESTINATION, buffers[buffer], stream);
+    return track(reply.sequence(), buffers[buffer], (int) size, buffer, stream);
+  }
+
+  @Override
+  public int yoFillRows(
+      long address, long pitch, int value, int elementBytes, long width, long height, int stream) {
+    require(elementBytes > 0 && width > 0 && width <= Long.MAX_VALUE / elementBytes);
+    long span = Box.span(width * elementBytes, height, 1, pitch, height);
+    long start = reachable.require(address, span, 1);
+    long real = handles.real(stream);
+    return switch (elementBytes) {
+      case Byte.BYTES -> driver.cuMemsetD2D8Async(start, pitch, value, width, height, real);
+      case Short.BYTES -> driver.cuMemsetD2D16Async(start, pitch, value, width, height, real);
+      case Integer.BYTES -> driver.cuMemsetD2D32Async(start, pitch, value, width, height, real);
+      default -> CUDA_ERROR_INVALID_VALUE;
+    };
+  }
+
+  private void copyStaged(long wire, int deviceSide, int stagedSide, long buffer, int stream) {
+    long box = boxBytes.address();
+    Box.copyExtent(wire, box);
+    Box.translate(wire, box, deviceSide, reachable, handles);
+    Box.setPacked(box, stagedSide, buffer);
+    check(driver.cuMemcpy3DAsync_v2(box, handles.real(stream)));
   }
 
   private int takeBuffer(long size) {

@@ -81,7 +81,6 @@ final class Cuts {
 
   private @Nullable String obstacle() {
     String uncopyable = variables.obstacle();
-    uncopyable = uncopyable == null ? Snapshot.obstacle(machine) : uncopyable;
     if (uncopyable != null) {
       return uncopyable;
     }

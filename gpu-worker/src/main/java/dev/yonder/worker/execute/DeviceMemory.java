@@ -2,15 +2,26 @@ package dev.yonder.worker.execute;
 
 import static dev.yonder.worker.driver.CudaException.check;
 import static dev.yonder.worker.driver.CudaException.require;
+import static dev.yonder.worker.driver.Results.CUDA_ERROR_INVALID_VALUE;
 import static dev.yonder.worker.driver.Results.CUDA_SUCCESS;
 
 import dev.yonder.protocol.transport.Native;
+import dev.yonder.worker.checkpoint.Step;
+import dev.yonder.worker.driver.CudaException;
 import dev.yonder.worker.driver.Driver;
 import dev.yonder.worker.driver.Gpu;
 import dev.yonder.worker.driver.Results;
 import java.lang.foreign.Arena;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.IntSupplier;
+import java.util.function.LongConsumer;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /** Puts device memory at the addresses that the client chose. For the executing thread. */
 final class DeviceMemory implements Dispatcher.MemoryCalls {
@@ -21,16 +32,35 @@ final class DeviceMemory implements Dispatcher.MemoryCalls {
   private static final int ALLOCATION_PINNED = 1;
   private static final int HANDLE_FILE_DESCRIPTOR = 1;
   private static final int LOCATION_DEVICE = 1;
+  private static final int ACCESS_NONE = 0;
   private static final int ACCESS_READ_WRITE = 3;
 
-  /** Memory behind the program's allocations, or that it mapped itself. */
-  private record Mapping(long address, long size, boolean backed, boolean writable)
-      implements Ranges.Range {}
+  /**
+   * Memory behind the program's allocations, or that it mapped itself.
+   *
+   * @param physical what the program mapped, and else null
+   */
+  private record Mapping(long address, long size, @Nullable Physical physical, int access)
+      implements Ranges.Range {
+    boolean backed() {
+      return physical == null;
+    }
+  }
+
+  /** One cuMemCreate. A handle's number, and the driver's, may be used again after a release. */
+  private static final class Physical {
+    final long size;
+
+    Physical(long size) {
+      this.size = size;
+    }
+  }
 
   private final Driver driver;
   private final Handles handles;
   private final AddressRange range;
   private final Ranges<Mapping> mappings = new Ranges<>();
+  private final Map<Integer, Physical> physicals = new HashMap<>();
   private final long exportable;
   private final long readWrite;
   private final long scratch;
@@ -54,6 +84,40 @@ final class DeviceMemory implements Dispatcher.MemoryCalls {
     Native.putInt(readWrite + 8, ACCESS_READ_WRITE);
   }
 
+  Handles handles() {
+    return handles;
+  }
+
+  /** The mappings that {@link #yoBack} made under a range. It fails if there is a gap. */
+  List<Ranges.Range> backing(long address, long size) {
+    require(size > 0 && isMapped(address, size));
+    List<Ranges.Range> found = new ArrayList<>();
+    for (long next = address; next < address + size; ) {
+      Mapping mapping = mappings.holding(next, 1);
+      if (mapping == null || !mapping.backed()) {
+        throw new CudaException(CUDA_ERROR_INVALID_VALUE);
+      }
+      found.add(mapping);
+      next = mapping.address + mapping.size;
+    }
+    return found;
+  }
+
+  /** Maps all of some physical memory for reading and writing, and releases its handle. */
+  void adopt(long address, long size, long physical) {
+    try {
+      map(new Mapping(address, size, null, ACCESS_READ_WRITE), 0, physical, 0);
+    } finally {
+      // The mapping keeps the memory alive.
+      driver.cuMemRelease(physical);
+    }
+    int result = driver.cuMemSetAccess(address, size, readWrite, 1);
+    if (result != CUDA_SUCCESS) {
+      yoUnback(address);
+      throw new CudaException(result);
+    }
+  }
+
   /** Whether mappings cover the range without a gap. */
   boolean isMapped(long address, long size) {
     if (!range.isDevice(address, size)) {
@@ -72,18 +136,8 @@ final class DeviceMemory implements Dispatcher.MemoryCalls {
   @Override
   public int yoBack(long address, long size) {
     check(create(size, exportable, 0));
-    long physical = Native.getLong(handles.created());
-    try {
-      map(new Mapping(address, size, true, true), 0, physical, 0);
-    } finally {
-      // The mapping keeps the memory alive.
-      driver.cuMemRelease(physical);
-    }
-    int result = driver.cuMemSetAccess(address, size, readWrite, 1);
-    if (result != CUDA_SUCCESS) {
-      yoUnback(address);
-    }
-    return result;
+    adopt(address, size, Native.getLong(handles.created()));
+    return CUDA_SUCCESS;
   }
 
   @Override
@@ -95,12 +149,15 @@ final class DeviceMemory implements Dispatcher.MemoryCalls {
   @Override
   public int cuMemCreate(int handle, long size, long properties, int length, long flags) {
     require(Native.getLong(properties + 16) == 0); // win32HandleMetaData, a pointer
-    return create(size, properties, flags);
+    check(create(size, properties, flags));
+    physicals.put(handle, new Physical(size));
+    return CUDA_SUCCESS;
   }
 
   @Override
   public int cuMemMap(long address, long size, long offset, int handle, long flags) {
-    map(new Mapping(address, size, false, false), offset, handles.real(handle), flags);
+    Physical physical = physicals.computeIfAbsent(handle, _ -> new Physical(size));
+    map(new Mapping(address, size, physical, ACCESS_NONE), offset, handles.real(handle), flags);
     return CUDA_SUCCESS;
   }
 
@@ -118,12 +175,10 @@ final class DeviceMemory implements Dispatcher.MemoryCalls {
 
   @Override
   public int yoSetAccess(long address, long size, long descriptions, int length) {
-    require(length % ACCESS_BYTES == 0);
+    require(length > 0 && length % ACCESS_BYTES == 0);
     check(driver.cuMemSetAccess(address, size, descriptions, length / ACCESS_BYTES));
-    noteAccess(
-        address,
-        size,
-        length == ACCESS_BYTES && Native.mismatch(descriptions, readWrite, length) < 0);
+    // There is one device, so the last description holds.
+    noteAccess(address, size, Native.getInt(descriptions + length - Integer.BYTES));
     return CUDA_SUCCESS;
   }
 
@@ -138,24 +193,80 @@ final class DeviceMemory implements Dispatcher.MemoryCalls {
     return CUDA_SUCCESS;
   }
 
-  List<? extends Ranges.Range> all() {
-    return mappings.all();
+  List<? extends Ranges.Range> readable() {
+    return mappings.all().stream().filter(mapping -> mapping.access != ACCESS_NONE).toList();
+  }
+
+  List<? extends Ranges.Range> unreadable() {
+    return mappings.all().stream().filter(mapping -> mapping.access == ACCESS_NONE).toList();
+  }
+
+  List<Step.Access> restrictions() {
+    return mappings.all().stream()
+        .filter(mapping -> mapping.access != ACCESS_READ_WRITE)
+        .map(mapping -> new Step.Access(mapping.address, mapping.size, mapping.access))
+        .toList();
+  }
+
+  /** The size of each handle's physical memory, if no mapping has all of it. */
+  Map<Integer, Long> unmapped() {
+    Set<@Nullable Physical> mapped =
+        mappings.all().stream()
+            .filter(mapping -> mapping.physical != null && mapping.physical.size == mapping.size)
+            .map(Mapping::physical)
+            .collect(Collectors.toSet());
+    Map<Integer, Long> sizes = new HashMap<>();
+    for (int handle : handles.all(Kind.PHYSICAL)) {
+      Physical physical = physicals.get(handle);
+      if (physical != null && !mapped.contains(physical)) {
+        sizes.put(handle, physical.size);
+      }
+    }
+    return sizes;
+  }
+
+  /** Maps physical memory outside the client's range, for as long as the action takes. */
+  void whileMapped(int handle, long size, LongConsumer action) {
+    check(driver.cuMemAddressReserve(scratch, size, 0, 0, 0));
+    long address = Native.getLong(scratch);
+    try {
+      check(driver.cuMemMap(address, size, 0, handles.real(handle), 0));
+      try {
+        check(driver.cuMemSetAccess(address, size, readWrite, 1));
+        action.accept(address);
+      } finally {
+        driver.cuMemUnmap(address, size);
+      }
+    } finally {
+      driver.cuMemAddressFree(address, size);
+    }
+  }
+
+  /** Opens an unreadable mapping for as long as the action takes. No work may be running. */
+  void whileReadable(Ranges.Range mapping, Runnable action) {
+    setAccess(mapping.address(), mapping.size(), ACCESS_READ_WRITE);
+    try {
+      action.run();
+    } finally {
+      setAccess(mapping.address(), mapping.size(), ACCESS_NONE);
+    }
+  }
+
+  void setAccess(long address, long size, int flags) {
+    try (Arena arena = Arena.ofConfined()) {
+      long description = Native.allocate(arena, ACCESS_BYTES);
+      Native.copy(readWrite, description, ACCESS_BYTES);
+      Native.putInt(description + 8, flags);
+      check(yoSetAccess(address, size, description, ACCESS_BYTES));
+    }
   }
 
   List<? extends Ranges.Range> backed() {
     return mappings.all().stream().filter(Mapping::backed).toList();
   }
 
-  boolean isAllWritable() {
-    return mappings.all().stream().allMatch(Mapping::writable);
-  }
-
   void makeAllWritable() {
-    for (Mapping mapping : mappings.all()) {
-      if (!mapping.writable) {
-        check(yoSetAccess(mapping.address, mapping.size, readWrite, ACCESS_BYTES));
-      }
-    }
+    restrictions().forEach(each -> setAccess(each.address(), each.size(), ACCESS_READ_WRITE));
   }
 
   /** Memory outside the client's range, for one checkpoint at a time; or 0 if there is none. */
@@ -186,26 +297,30 @@ final class DeviceMemory implements Dispatcher.MemoryCalls {
   }
 
   /** A checkpoint must never be the reason why the program runs out of memory. */
-  private int create(long size, long properties, long flags) {
+  int withRoom(IntSupplier allocate) {
     boolean lent = lentBytes != 0;
-    int result = driver.cuMemCreate(handles.created(), size, properties, flags);
+    int result = allocate.getAsInt();
     if (result != Results.CUDA_ERROR_OUT_OF_MEMORY || !lent) {
       return result;
     }
     while (lentBytes != 0) {
       LockSupport.parkNanos(RETRY_NS);
     }
-    return driver.cuMemCreate(handles.created(), size, properties, flags);
+    return allocate.getAsInt();
   }
 
-  private void noteAccess(long address, long size, boolean writable) {
+  private int create(long size, long properties, long flags) {
+    return withRoom(() -> driver.cuMemCreate(handles.created(), size, properties, flags));
+  }
+
+  private void noteAccess(long address, long size, int access) {
     for (long next = address; next < address + size; ) {
       Mapping mapping = mappings.holding(next, 1);
       if (mapping == null) {
         return;
       }
       mappings.remove(mapping);
-      mappings.add(new Mapping(mapping.address, mapping.size, mapping.backed, writable));
+      mappings.add(new Mapping(mapping.address, mapping.size, mapping.physical, access));
       next = mapping.address + mapping.size;
     }
   }

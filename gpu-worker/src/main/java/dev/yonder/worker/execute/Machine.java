@@ -67,6 +67,8 @@ final class Machine {
         new NodeParameters(arena, gpu.context(), handles, reachable, callbacks, call);
     dispatcher =
         new Dispatcher(
+            arena,
+            journaling,
             driver,
             handles,
             reachable,

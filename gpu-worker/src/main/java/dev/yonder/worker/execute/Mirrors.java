@@ -1,9 +1,12 @@
 package dev.yonder.worker.execute;
 
+import static dev.yonder.worker.driver.CudaException.check;
 import static dev.yonder.worker.driver.CudaException.require;
 import static dev.yonder.worker.driver.Results.CUDA_ERROR_INVALID_VALUE;
 import static dev.yonder.worker.driver.Results.CUDA_ERROR_OUT_OF_MEMORY;
 import static dev.yonder.worker.driver.Results.CUDA_SUCCESS;
+import static dev.yonder.worker.execute.PatchLines.LINE_BYTES;
+import static dev.yonder.worker.execute.PatchLines.RECORD_BYTES;
 
 import dev.yonder.protocol.stream.MalformedFrameException;
 import dev.yonder.protocol.stream.Notice;
@@ -15,24 +18,18 @@ import dev.yonder.worker.driver.Libc;
 import java.lang.foreign.Arena;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
 
 /**
- * The client's pinned memory, at the same addresses. A mirror that kernels can reach is exposed: it
- * has a shadow of what the client last knew, and the differences travel as patches, made of lines:
- *
- * <pre>
- *  0         8                       16
- *  +---------+-----------------------+----------+
- *  | address | mask of changed bytes | 64 bytes |
- *  +---------+-----------------------+----------+
- * </pre>
- *
+ * The client's pinned, registered and managed memory. A mirror that kernels can reach is exposed:
+ * it has a shadow of what the client last knew, and the differences travel as {@link PatchLines}.
  * Thread-safe. The lock is never held over a driver call, which might wait for a callback.
  */
 final class Mirrors implements Dispatcher.MirrorsCalls {
   private static final int PAGE_BYTES = 4096;
-  private static final int LINE_BYTES = 64;
-  private static final int RECORD_BYTES = 16 + LINE_BYTES;
+  private static final long BLOCK_BYTES = 1 << 20;
+  private static final long PARALLEL_BYTES = 16 << 20;
   private static final int PATCH_BYTES = 4096 * RECORD_BYTES;
   private static final int PATCH_WAIT_MS = 1000;
   private static final int MAX_PATCH_WAITS = 600;
@@ -41,33 +38,13 @@ final class Mirrors implements Dispatcher.MirrorsCalls {
   /** Pinned pages cannot be reclaimed, so one client must not take all of the node's. */
   private static final long PINNED_LIMIT_BYTES = Libc.physicalMemoryBytes() / 2;
 
-  private static final class Mirror implements Ranges.Range {
-    private final long address;
-    private final long size;
-    private long shadow;
-
-    Mirror(long address, long size) {
-      this.address = address;
-      this.size = size;
-    }
-
-    @Override
-    public long address() {
-      return address;
-    }
-
-    @Override
-    public long size() {
-      return size;
-    }
-  }
-
   private final Driver driver;
   private final AddressRange range;
   private final NoticeWriter notices;
   private final long patch;
   private final Ranges<Mirror> mirrors = new Ranges<>();
   private final List<Mirror> exposed = new ArrayList<>();
+  private int patchLength;
   private long lastPatch;
   private long pinnedBytes;
 
@@ -79,7 +56,14 @@ final class Mirrors implements Dispatcher.MirrorsCalls {
   }
 
   synchronized boolean holds(long address, long size) {
-    return mirrors.holding(address, size) != null;
+    Mirror mirror = mirrors.holding(address, size);
+    return mirror != null && !mirror.isVariable();
+  }
+
+  /** Where a mirrored range's bytes are, or 0 if the range is not mirrored. */
+  synchronized long locate(long address, long size) {
+    Mirror mirror = mirrors.holding(address, size);
+    return mirror == null ? 0 : mirror.bytesAt(address);
   }
 
   @Override
@@ -100,7 +84,7 @@ final class Mirrors implements Dispatcher.MirrorsCalls {
       return result;
     }
     synchronized (this) {
-      mirrors.add(new Mirror(address, size));
+      mirrors.add(new Mirror(address, size, address));
       pinnedBytes += size;
     }
     return CUDA_SUCCESS;
@@ -111,35 +95,56 @@ final class Mirrors implements Dispatcher.MirrorsCalls {
     Mirror mirror;
     synchronized (this) {
       mirror = find(address, 1);
+      require(!mirror.isVariable());
       yoConceal(address);
       mirrors.remove(mirror);
-      pinnedBytes -= mirror.size;
+      pinnedBytes -= mirror.size();
     }
-    int result = driver.cuMemHostUnregister(mirror.address);
-    Libc.decommit(mirror.address, mirror.size);
+    int result = driver.cuMemHostUnregister(mirror.address());
+    Libc.decommit(mirror.address(), mirror.size());
     return result;
+  }
+
+  /** The client takes a new variable to be all zeros. It is sent the rest, if it is to be. */
+  synchronized void addVariable(long address, long size, long bytes, boolean send) {
+    require(size > 0 && range.isHost(address, size) && !mirrors.overlaps(address, size));
+    Mirror mirror = new Mirror(address, size, bytes);
+    check(mirror.makeShadow() ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY);
+    mirrors.add(mirror);
+    exposed.add(mirror);
+    if (send) {
+      addChanges(mirror, address, address + size);
+      flushPatch();
+    }
+  }
+
+  synchronized void removeVariable(long address) {
+    yoConceal(address);
+    mirrors.remove(find(address, 1));
   }
 
   @Override
   public synchronized int yoHostWrite(long address, long bytes, int length) {
     Mirror mirror = find(address, length);
-    Native.copy(bytes, address, length);
-    if (mirror.shadow != 0) {
-      Native.copy(bytes, mirror.shadow + address - mirror.address, length);
+    Native.copy(bytes, mirror.bytesAt(address), length);
+    if (mirror.isExposed()) {
+      Native.copy(bytes, mirror.shadowAt(address), length);
     }
     return CUDA_SUCCESS;
   }
 
+  /** From now on the client is taken to have what the mirror has now. */
   @Override
   public synchronized int yoExpose(long address) {
     Mirror mirror = find(address, 1);
-    require(mirror.shadow == 0);
-    mirror.shadow = Libc.map(mirror.size);
-    if (mirror.shadow == 0) {
-      return CUDA_ERROR_OUT_OF_MEMORY;
+    if (!mirror.isExposed()) {
+      if (!mirror.makeShadow()) {
+        return CUDA_ERROR_OUT_OF_MEMORY;
+      }
+      exposed.add(mirror);
     }
-    Native.copy(mirror.address, mirror.shadow, mirror.size);
-    exposed.add(mirror);
+    long start = mirror.address();
+    Native.copy(mirror.bytesAt(start), mirror.shadowAt(start), mirror.size());
     return CUDA_SUCCESS;
   }
 
@@ -147,8 +152,7 @@ final class Mirrors implements Dispatcher.MirrorsCalls {
   public synchronized int yoConceal(long address) {
     Mirror mirror = find(address, 1);
     if (exposed.remove(mirror)) {
-      Libc.unmap(mirror.shadow, mirror.size);
-      mirror.shadow = 0;
+      mirror.dropShadow();
     }
     return CUDA_SUCCESS;
   }
@@ -164,12 +168,11 @@ final class Mirrors implements Dispatcher.MirrorsCalls {
     lastPatch = number;
     notifyAll();
     for (long line = lines; line < lines + length; line += RECORD_BYTES) {
-      long address = Native.getLong(line);
-      Mirror mirror = find(address, LINE_BYTES);
-      apply(line, address);
-      if (mirror.shadow != 0) {
-        apply(line, mirror.shadow + address - mirror.address);
+      Mirror mirror = mirrorOf(line);
+      if (mirror == null) {
+        throw new CudaException(CUDA_ERROR_INVALID_VALUE);
       }
+      mirror.apply(line);
     }
     return CUDA_SUCCESS;
   }
@@ -186,11 +189,11 @@ final class Mirrors implements Dispatcher.MirrorsCalls {
     if (mirror == null) {
       return;
     }
-    long bytes = address;
-    if (mirror.shadow != 0) {
+    long bytes = mirror.bytesAt(address);
+    if (mirror.isExposed()) {
       // The shadow must hold exactly what the client is told.
-      bytes = mirror.shadow + address - mirror.address;
-      Native.copy(address, bytes, length);
+      Native.copy(bytes, mirror.shadowAt(address), length);
+      bytes = mirror.shadowAt(address);
     }
     deliveries.send(sequence, bytes, length);
   }
@@ -198,15 +201,20 @@ final class Mirrors implements Dispatcher.MirrorsCalls {
   /** In a replay: a patch that an earlier worker sent, and so need not be sent again. */
   synchronized void noteClientKnows(long lines, int length) {
     for (long line = lines; line <= lines + length - RECORD_BYTES; line += RECORD_BYTES) {
-      Mirror mirror = mirrors.holding(Native.getLong(line), LINE_BYTES);
-      if (mirror != null && mirror.shadow != 0) {
-        apply(line, mirror.shadow + Native.getLong(line) - mirror.address);
+      Mirror mirror = mirrorOf(line);
+      if (mirror != null) {
+        mirror.applyToShadow(line);
       }
     }
   }
 
+  /** Those that {@link #yoPin} made. */
   synchronized List<? extends Ranges.Range> all() {
-    return mirrors.all();
+    return mirrors.all().stream().filter(mirror -> !mirror.isVariable()).toList();
+  }
+
+  synchronized List<? extends Ranges.Range> variables() {
+    return mirrors.all().stream().filter(Mirror::isVariable).toList();
   }
 
   synchronized List<Long> exposedAddresses() {
@@ -223,26 +231,48 @@ final class Mirrors implements Dispatcher.MirrorsCalls {
 
   /** Sends what the device has changed in exposed memory. */
   synchronized void sendChanges() {
-    int used = 0;
     for (int index = 0; index < exposed.size(); index++) {
       Mirror mirror = exposed.get(index);
-      for (long offset = 0; offset < mirror.size; offset += LINE_BYTES) {
-        long same =
-            Native.mismatch(mirror.address + offset, mirror.shadow + offset, mirror.size - offset);
-        if (same < 0) {
-          break;
-        }
-        offset += same & -LINE_BYTES;
-        record(patch + used, mirror.address + offset, mirror.shadow + offset);
-        used += RECORD_BYTES;
-        if (used == PATCH_BYTES) {
-          notices.add(Notice.PATCH, 0, 0, patch, used);
-          used = 0;
-        }
+      if (mirror.size() < PARALLEL_BYTES) {
+        addChanges(mirror, mirror.address(), mirror.address() + mirror.size());
+      } else {
+        addChangesInParallel(mirror);
       }
     }
-    if (used > 0) {
-      notices.add(Notice.PATCH, 0, 0, patch, used);
+    flushPatch();
+  }
+
+  /** Nothing tells which pages a device wrote, and one core takes 100 ms for each GiB. */
+  private void addChangesInParallel(Mirror mirror) {
+    long end = mirror.address() + mirror.size();
+    long[] changed =
+        LongStream.range(0, Math.ceilDiv(mirror.size(), BLOCK_BYTES))
+            .parallel()
+            .map(block -> mirror.address() + block * BLOCK_BYTES)
+            .filter(from -> mirror.mismatch(from, Math.min(from + BLOCK_BYTES, end)) >= 0)
+            .toArray();
+    for (long from : changed) {
+      addChanges(mirror, from, Math.min(from + BLOCK_BYTES, end));
+    }
+  }
+
+  private void addChanges(Mirror mirror, long from, long to) {
+    for (long next = from, same; next < to && (same = mirror.mismatch(next, to)) >= 0; ) {
+      long line = (next + same) & -LINE_BYTES;
+      mirror.record(patch + patchLength, line);
+      patchLength += RECORD_BYTES;
+      if (patchLength == PATCH_BYTES) {
+        flushPatch();
+      }
+      next = line + LINE_BYTES;
+    }
+  }
+
+  private void flushPatch() {
+    int length = patchLength;
+    patchLength = 0;
+    if (length > 0) {
+      notices.add(Notice.PATCH, 0, 0, patch, length);
     }
   }
 
@@ -262,29 +292,11 @@ final class Mirrors implements Dispatcher.MirrorsCalls {
     }
   }
 
-  /** A kernel may be writing the line, so it is read once, into the record. */
-  private static void record(long line, long address, long shadow) {
-    Native.copy(address, line + 16, LINE_BYTES);
-    long mask = 0;
-    for (int index = 0; index < LINE_BYTES; index++) {
-      if (Native.getByte(line + 16 + index) != Native.getByte(shadow + index)) {
-        mask |= 1L << index;
-      }
-    }
-    Native.putLong(line, address);
-    Native.putLong(line + 8, mask);
-    Native.copy(line + 16, shadow, LINE_BYTES);
-  }
-
-  private static void apply(long line, long destination) {
-    if (Native.getLong(line + 8) == -1) {
-      Native.copy(line + 16, destination, LINE_BYTES);
-      return;
-    }
-    for (long mask = Native.getLong(line + 8); mask != 0; mask &= mask - 1) {
-      int index = Long.numberOfTrailingZeros(mask);
-      Native.putByte(destination + index, Native.getByte(line + 16 + index));
-    }
+  private @Nullable Mirror mirrorOf(long record) {
+    long line = PatchLines.address(record);
+    return line % LINE_BYTES == 0 && range.isHost(line, LINE_BYTES)
+        ? mirrors.firstOverlapping(line, LINE_BYTES)
+        : null;
   }
 
   private Mirror find(long address, long size) {

@@ -16,4 +16,18 @@ record Reachable(DeviceMemory memory, Mirrors mirrors, Globals globals) {
         ? address
         : globals.translate(address, size);
   }
+
+  /** Checks a frame's {@link Box}, and writes it as the driver takes it. */
+  void copy3D(long wire, long target) {
+    Box.translate(wire, target, Box.SOURCE, this, memory.handles());
+    Box.translate(wire, target, Box.DESTINATION, this, memory.handles());
+    Box.copyExtent(wire, target);
+  }
+
+  /** The reverse. */
+  void describeCopy3D(long box, long wire) {
+    Box.describe(box, wire, Box.SOURCE, memory.handles());
+    Box.describe(box, wire, Box.DESTINATION, memory.handles());
+    Box.copyExtent(box, wire);
+  }
 }

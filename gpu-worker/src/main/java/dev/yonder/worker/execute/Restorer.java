@@ -40,6 +40,7 @@ final class Restorer {
   private final Queue<CompletableFuture<Image>> images = new ArrayDeque<>();
   private long bytes;
   private long waitedNs;
+  private long firstEvent;
 
   Restorer(Machine machine, Copiers copiers, Saved saved) {
     this.machine = machine;
@@ -103,24 +104,55 @@ final class Restorer {
       }
       case Step.Frame(MemorySegment frame, long value) -> execute(frame, value);
       case Step.Write(long address, Contents contents) -> {
-        boolean onHost = machine.mirrors.holds(address, contents.size());
-
-        writes.add(load(onHost ? Chunks.Side.HOST : Chunks.Side.DEVICE, address, contents));
+        long mirror = machine.mirrors.locate(address, contents.size());
+        writes.add(
+            mirror != 0
+                ? load(Chunks.Side.HOST, mirror, contents)
+                : load(Chunks.Side.DEVICE, address, contents));
+      }
+      case Step.Physical(int handle, Contents contents) ->
+          machine.memory.whileMapped(
+              handle,
+              contents.size(),
+              address -> load(Chunks.Side.DEVICE, address, contents).join());
+      case Step.ArrayPart part -> write(part);
+      case Step.Access(long address, long size, int flags) -> {
+        finishWrites();
+        machine.memory.setAccess(address, size, flags);
       }
       case Step.Global global -> find(global);
       case Step.Expose(long address) -> {
         finishWrites();
         check(machine.mirrors.yoExpose(address));
       }
-      case Step.Event(int handle, float age) -> {
-        machine.handles.require(handle, Kind.EVENT);
-        check(driver.cuEventRecord(machine.handles.real(handle), 0));
-        machine.handles.setAge(handle, age);
-      }
-      case Step.Counters(long lastPatch, long _) -> {
+      case Step.Event(int handle, float age) -> record(handle, age);
+      case Step.Counters(long lastPatch) -> {
         finishWrites();
         machine.mirrors.resumeAfterPatch(lastPatch);
       }
+    }
+  }
+
+  /** Every age counts from one moment, that of the first event's record. */
+  private void record(int handle, float age) {
+    long event = machine.handles.real(machine.handles.require(handle, Kind.EVENT));
+    check(driver.cuEventRecord(event, 0));
+    check(driver.cuEventSynchronize(event));
+    if (firstEvent == 0) {
+      firstEvent = event;
+    }
+    try (Arena arena = Arena.ofConfined()) {
+      long out = Native.allocate(arena, Float.BYTES);
+      check(driver.cuEventElapsedTime_v2(out, firstEvent, event));
+      machine.handles.setAge(handle, age + Float.intBitsToFloat(Native.getInt(out)));
+    }
+  }
+
+  private void write(Step.ArrayPart part) {
+    try (Arena arena = Arena.ofConfined()) {
+      long packed = Native.allocate(arena, part.contents().size());
+      load(Chunks.Side.HOST, packed, part.contents()).join();
+      new HiddenMemory(arena, machine).write(part, packed);
     }
   }
 
@@ -147,7 +179,7 @@ final class Restorer {
             "%s (call %d) gave %s when the checkpoint was restored"
                 .formatted(Dispatcher.name(frame.call()), frame.sequence(), Results.name(result)));
       }
-      // Only writable mappings are checkpointed, and a graph that uses one may come next.
+      // A graph that uses it may come next, and its contents later.
       if (Dispatcher.maps(frame.call())) {
         machine.memory.makeAllWritable();
       }

@@ -27,7 +27,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /**
  * A copy of all that a stream has built, taken while the device is idle, so that the stream can go
@@ -56,6 +55,8 @@ final class Snapshot implements AutoCloseable {
   private boolean inPlace;
   private long size;
   private long copy;
+  private long hiddenSize;
+  private long hiddenCopy;
   private Chunks.Side side = Chunks.Side.HOST;
 
   Snapshot(Machine machine, Sink chunks) {
@@ -64,15 +65,8 @@ final class Snapshot implements AutoCloseable {
     this.chunks = chunks;
   }
 
-  /** Why the state cannot be copied now, if it cannot. */
-  static @Nullable String obstacle(Machine machine) {
-    return machine.ledger.hasUnmappedMemory() || !machine.memory.isAllWritable()
-        ? "some memory from cuMemCreate is not mapped for reading and writing"
-        : null;
-  }
-
   long size() {
-    return size;
+    return size + hiddenSize;
   }
 
   void takeInPlace() {
@@ -89,12 +83,14 @@ final class Snapshot implements AutoCloseable {
     machine.memory.backed().forEach(each -> addWrite(each, false));
     machine.mirrors.all().forEach(each -> addWrite(each, true));
     machine.ledger.script().forEach(this::addFrame);
-    machine.memory.all().stream()
+    machine.memory.readable().stream()
         .filter(each -> !backed.contains(each))
         .forEach(each -> addWrite(each, false));
+    addHidden();
     machine.code.loaded().entrySet().forEach(this::addGlobals);
     machine.mirrors.exposedAddresses().forEach(address -> add(new Step.Expose(address)));
-    add(new Step.Counters(machine.mirrors.lastPatch(), 0));
+    machine.memory.restrictions().forEach(this::add);
+    add(new Step.Counters(machine.mirrors.lastPatch()));
     try (Arena arena = Arena.ofConfined()) {
       long out = Native.allocate(arena, 2 * Long.BYTES);
       addEvents(out);
@@ -123,6 +119,10 @@ final class Snapshot implements AutoCloseable {
       Libc.unmap(copy, size);
     }
     copy = 0;
+    if (hiddenCopy != 0) {
+      Libc.unmap(hiddenCopy, hiddenSize);
+    }
+    hiddenCopy = 0;
     Reference.reachabilityFence(scripts);
   }
 
@@ -134,19 +134,17 @@ final class Snapshot implements AutoCloseable {
     Image image = entry.image;
     if (image != null) {
       image.outliveItsModule();
-      steps.add(
-          () -> {
-            Contents known = image.stored;
-            return known != null && chunks.areStored(known)
-                ? CompletableFuture.completedFuture(new Step.Stage(known))
-                : chunks
-                    .store(Chunks.Side.HOST, image.address, image.size, AddressScan.NONE)
-                    .thenApply(
-                        contents -> {
-                          image.stored = contents;
-                          return new Step.Stage(contents);
-                        });
-          });
+      steps.add(() -> {
+        Contents known = image.stored;
+        return known != null && chunks.areStored(known)
+            ? CompletableFuture.completedFuture(new Step.Stage(known))
+            : chunks
+                .store(Chunks.Side.HOST, image.address, image.size, AddressScan.NONE)
+                .thenApply(contents -> {
+                  image.stored = contents;
+                  return new Step.Stage(contents);
+                });
+      });
     }
     add(new Step.Frame(MemorySegment.ofArray(entry.frame), entry.value));
   }
@@ -154,6 +152,23 @@ final class Snapshot implements AutoCloseable {
   private void addWrite(Ranges.Range range, boolean onHost) {
     long address = range.address();
     addRegion(address, range.size(), onHost, scan, contents -> new Step.Write(address, contents));
+  }
+
+  /** This is copied to the host even for a hand-over. */
+  private void addHidden() {
+    try (Arena arena = Arena.ofConfined()) {
+      List<HiddenMemory.Piece> pieces = new HiddenMemory(arena, machine).pieces();
+      hiddenSize = pieces.stream().mapToLong(piece -> aligned(piece.size())).sum();
+      hiddenCopy = hiddenSize == 0 ? 0 : mapOnHost(hiddenSize);
+      long next = hiddenCopy;
+      for (HiddenMemory.Piece piece : pieces) {
+        long start = next;
+        piece.read().accept(start);
+        steps.add(() ->
+            chunks.store(Chunks.Side.HOST, start, piece.size(), scan).thenApply(piece.step()));
+        next += aligned(piece.size());
+      }
+    }
   }
 
   private void addGlobals(Map.Entry<Integer, Image> loaded) {
@@ -185,12 +200,23 @@ final class Snapshot implements AutoCloseable {
     long offset = size;
     regions.add(new Region(address, bytes, onHost, offset));
     Chunks.Side place = onHost ? Chunks.Side.HOST : Chunks.Side.DEVICE;
-    steps.add(
-        () ->
-            chunks
-                .store(inPlace ? place : side, inPlace ? address : copy + offset, bytes, check)
-                .thenApply(step));
-    size += Math.ceilDiv(bytes, ALIGNMENT) * ALIGNMENT;
+    steps.add(() ->
+        chunks
+            .store(inPlace ? place : side, inPlace ? address : copy + offset, bytes, check)
+            .thenApply(step));
+    size += aligned(bytes);
+  }
+
+  private static long aligned(long bytes) {
+    return Math.ceilDiv(bytes, ALIGNMENT) * ALIGNMENT;
+  }
+
+  private static long mapOnHost(long bytes) {
+    long address = bytes < Libc.physicalMemoryBytes() / 4 * 3 ? Libc.mapLarge(bytes) : 0;
+    if (address == 0) {
+      throw new CudaException(Results.CUDA_ERROR_OUT_OF_MEMORY);
+    }
+    return address;
   }
 
   /** An event that has no time is simply complete, like one that was never recorded. */
@@ -217,11 +243,8 @@ final class Snapshot implements AutoCloseable {
       copy = machine.memory.borrow(size);
     }
     side = copy != 0 ? Chunks.Side.DEVICE : Chunks.Side.HOST;
-    if (copy == 0 && size < Libc.physicalMemoryBytes() / 4 * 3) {
-      copy = Libc.mapLarge(size);
-    }
     if (copy == 0) {
-      throw new CudaException(Results.CUDA_ERROR_OUT_OF_MEMORY);
+      copy = mapOnHost(size);
     }
     for (Region region : regions) {
       long target = copy + region.offset;

@@ -1,0 +1,67 @@
+#include "memory/pinning.h"
+
+#include "memory/exposure.h"
+
+namespace yonder {
+namespace {
+
+uint64_t extentOf(uint64_t address, uint64_t size) {
+  return roundUp(address % kPageBytes + size, kPageBytes);
+}
+
+// With a host address of 0, the memory is new.
+Pinned& pin(Call& call, Pinned::Origin origin, uint64_t host, uint64_t size) {
+  HostMemory& memory = call.session.host;
+  uint64_t extent = extentOf(host, size);
+  uint64_t start = size <= AddressRange::kHostBytes ? memory.takeAddresses(extent) : 0;
+  if (start == 0) fail(CUDA_ERROR_OUT_OF_MEMORY);
+  Result result = host != 0 || commitPages(start, extent)
+                      ? call.tryAwait(frames::yoPin{start, extent}).result
+                      : CUDA_ERROR_OUT_OF_MEMORY;
+  if (result != CUDA_SUCCESS) {
+    decommitPages(start, extent);
+    memory.releaseAddresses(start, extent);
+    fail(result);
+  }
+  Pinned pinned;
+  pinned.origin = origin;
+  pinned.address = pinned.device = start + host % kPageBytes;
+  pinned.host = host != 0 ? host : start;
+  pinned.size = size;
+  pinned.bufferId = call.session.newId();
+  pinned.owner = thisThread.context;
+  return memory.add(std::move(pinned));
+}
+
+}  // namespace
+
+Pinned& pinNew(Call& call, Pinned::Origin origin, uint64_t size) {
+  return pin(call, origin, 0, size);
+}
+
+Pinned& pinExisting(Call& call, Pinned::Origin origin, uint64_t host, uint64_t size) {
+  return pin(call, origin, host, size);
+}
+
+void exposeNew(Call& call, Pinned& pinned) {
+  pinned.mapped = true;
+  call.session.host.exposeUnwritten(pinned);
+  call.append(frames::yoExpose{pinned.address});
+}
+
+void detach(Call& call, Pinned& pinned) {
+  if (pinned.shadow) conceal(call, pinned);
+  call.session.host.detach(pinned);
+}
+
+void unpin(Call& call, Pinned& pinned) {
+  uint64_t start = pinned.address & -kPageBytes;
+  uint64_t extent = extentOf(pinned.address, pinned.size);
+  detach(call, pinned);
+  call.append(frames::yoUnpin{start});
+  call.session.host.remove(pinned);
+  decommitPages(start, extent);
+  call.session.host.releaseAddresses(start, extent);
+}
+
+}  // namespace yonder

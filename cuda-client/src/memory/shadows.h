@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "memory/pinned.h"
+#include "memory/write_tracker.h"
+
+namespace yonder {
+
+// Changed bytes of exposed memory. Mirrors.java draws a line.
+struct Patch {
+  static constexpr uint64_t kLineBytes = 64;
+
+  struct Line {
+    // The bits of the line at `line` whose bytes lie in the range.
+    static uint64_t maskOf(uint64_t line, uint64_t address, uint64_t size);
+
+    uint64_t address;
+    uint64_t mask;
+    char bytes[kLineBytes];
+  };
+
+  uint64_t number = 0;
+  std::vector<Line> lines;
+};
+using Patches = std::vector<std::shared_ptr<const Patch>>;
+
+// Gathers lines into patches that each fit a frame.
+class PatchBuilder {
+ public:
+  explicit PatchBuilder(uint64_t& lastNumber) : lastNumber_(lastNumber) {}
+
+  void add(const Patch::Line& line);
+  void begin();
+
+  Patches patches;
+
+ private:
+  uint64_t& lastNumber_;
+  std::shared_ptr<Patch> open_;
+};
+
+// Finds what the host has changed in exposed memory, by comparing it with its shadow. Not
+// thread-safe.
+class Shadows {
+ public:
+  // The shadow starts as zeros.
+  static void create(Pinned& pinned);
+  void destroy(Pinned& pinned);
+
+  // For memory that nothing has written yet: starts to track it without comparing it.
+  void trackUnwritten(Pinned& pinned);
+
+  // Adds the differences in a range, and perhaps some around it, and brings the shadow up to date.
+  void compare(Pinned& pinned, uint64_t offset, uint64_t size, PatchBuilder& builder);
+
+  // Writes what the device changed into the memory and its shadow.
+  static void apply(Pinned& pinned, const Patch::Line& line);
+
+ private:
+  bool startTracking(Pinned& pinned);
+
+  WriteTracker tracker_;
+};
+
+}  // namespace yonder

@@ -1,0 +1,160 @@
+#include "memory/transfers.h"
+
+#include "memory/exposure.h"
+#include "session/waits.h"
+
+namespace yonder {
+namespace {
+
+// Copies.java has the same two numbers.
+constexpr uint64_t kInlineBytes = 64 << 10;
+constexpr uint64_t kStagingBytes = 16 << 20;
+
+template <class Step>
+void inChunks(uint64_t size, Step step) {
+  for (uint64_t offset = 0; offset < size; offset += kChunkBytes) {
+    step(offset, std::min(kChunkBytes, size - offset));
+  }
+}
+
+void upload(Call& call, Stream& stream, const Place& to, uint64_t from, uint64_t size) {
+  if (size > kInlineBytes) makeRoomToStage(call, stream, size);
+  shareWithData(call, {pointerTo(from), size});
+  uint64_t target = addressForCopy(call, &stream, to, size, true);
+  inChunks(size, [&](uint64_t offset, uint64_t length) {
+    call.append(frames::yoUpload{target + offset, stream.id, {pointerTo(from + offset), length}});
+  });
+}
+
+void download(Call& call, Stream& stream, uint64_t to, uint64_t from, uint64_t size) {
+  Session& session = call.session;
+  makeRoomToStage(call, stream, size);
+  uint64_t first = session.link.nextSequence();
+  uint64_t end = first + (size + kChunkBytes - 1) / kChunkBytes;
+  try {
+    inChunks(size, [&](uint64_t offset, uint64_t length) {
+      session.host.expectDelivery(session.link.nextSequence(), to + offset, length);
+      call.hold(frames::yoDownload{from + offset, length, stream.id});
+    });
+    awaitStream(call, stream);
+  } catch (...) {
+    // The buffer is the program's again.
+    session.host.cancelDeliveries(first, end);
+    throw;
+  }
+}
+
+bool isUnexposed(const Place& place) { return place.pinned != nullptr && !place.pinned->shadow; }
+
+void submit(Call& call, Stream& stream, const Place& to, const Place& from, uint64_t size) {
+  if (to.isDevice && from.isDevice) {
+    call.append(frames::cuMemcpyDtoDAsync_v2{to.address, from.address, size, stream.id});
+    return;
+  }
+  if (!stream.capture) {
+    if (from.isPageable()) return upload(call, stream, to, from.host, size);
+    if (to.isPageable()) return download(call, stream, to.host, from.address, size);
+    if (isUnexposed(from) && to.isDevice) {
+      // That may expose the source itself.
+      shareWithData(call, {pointerTo(from.host), size});
+    }
+    if (isUnexposed(from) && to.isDevice) {
+      fillMirror(call, stream, from, size, mayStillChange(call.session, stream, from, size));
+      call.append(frames::cuMemcpyAsync{to.address, from.address, size, stream.id});
+      return;
+    }
+    if (isUnexposed(to) && from.isDevice) {
+      call.append(frames::cuMemcpyAsync{to.address, from.address, size, stream.id});
+      return deliverMirror(call, stream, to, size);
+    }
+  }
+  uint64_t source = addressForCopy(call, &stream, from, size, false);
+  uint64_t destination = addressForCopy(call, &stream, to, size, true);
+  call.append(frames::cuMemcpyAsync{destination, source, size, stream.id});
+}
+
+}  // namespace
+
+void transfer(Call& call, Stream& stream, const Place& to, const Place& from, uint64_t size,
+              Timing timing) {
+  Session& session = call.session;
+  bool waits = timing == Timing::kSynchronous &&
+               (makesCallWait(session, to) || makesCallWait(session, from));
+  if (waits && stream.capture) fail(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+  if (isCopiedOnHost(stream, to, from, timing)) {
+    awaitStream(call, stream);
+    std::memmove(pointerTo(to.host), pointerTo(from.host), size);
+    return;
+  }
+  // A synchronous copy reads its source after the stream's callbacks, which may write it.
+  if (waits && from.isPageable() && session.callbacks.mayPrecede(stream.afterCallback)) {
+    awaitStream(call, stream);
+  }
+  submit(call, stream, to, from, size);
+  if (waits) awaitStream(call, stream);
+  blockIfAsked(call, stream);
+}
+
+void readInOrder(Call& call, Stream& stream, const Place& from, SourceOrder order,
+                 const std::function<void()>& copy) {
+  if (stream.capture) {
+    if (order == SourceOrder::kDuringCall) refuse("with a source that a graph may read only now");
+    return copy();
+  }
+  if (order == SourceOrder::kStream && from.isPageable() &&
+      call.session.callbacks.mayPrecede(stream.afterCallback)) {
+    awaitStream(call, stream);
+  }
+  copy();
+  if (order == SourceOrder::kDuringCall && !from.isPageable()) awaitStream(call, stream);
+}
+
+// Managed memory counts as the device's, so a copy with it need not wait.
+bool isCopiedOnHost(const Stream& stream, const Place& to, const Place& from, Timing timing) {
+  return !to.isDevice && !from.isDevice && !stream.capture &&
+         (timing == Timing::kSynchronous || to.isPageable() ||
+          !(to.isManaged() || from.isManaged()));
+}
+
+bool makesCallWait(Session& session, const Place& place) {
+  return !place.isDevice || session.device.find(place.address)->syncMemops;
+}
+
+// When its staging buffers run out, the worker can do nothing but wait for them. That must not be
+// behind work that another thread has yet to unblock, so such a copy starts on an idle stream.
+void makeRoomToStage(Call& call, Stream& stream, uint64_t size) {
+  if (size > kStagingBytes || call.session.callbacks.mayPrecede(stream.afterCallback)) {
+    awaitStream(call, stream);
+  }
+}
+
+// The device reads a pinned source when the stream gets there. That is the same as reading it now,
+// unless a callback or an earlier copy may still write it.
+bool mayStillChange(Session& session, const Stream& stream, const Place& pinned, uint64_t size) {
+  return session.callbacks.mayPrecede(stream.afterCallback) ||
+         session.host.awaitsDelivery(pinned.host, size);
+}
+
+void fillMirror(Call& call, const Stream& stream, const Place& pinned, uint64_t size,
+                bool mayChange) {
+  pinned.pinned->pristine = false;
+  inChunks(size, [&](uint64_t offset, uint64_t length) {
+    Place chunk = pinned + offset;
+    if (mayChange) {
+      call.append(frames::yoFetch{chunk.address, length, stream.id});
+    } else {
+      call.append(frames::yoHostWrite{chunk.address, {pointerTo(chunk.host), length}});
+    }
+  });
+}
+
+void deliverMirror(Call& call, const Stream& stream, const Place& pinned, uint64_t size) {
+  Session& session = call.session;
+  pinned.pinned->pristine = false;
+  inChunks(size, [&](uint64_t offset, uint64_t length) {
+    session.host.expectDelivery(session.link.nextSequence(), pinned.host + offset, length);
+    call.append(frames::yoDeliver{pinned.address + offset, length, stream.id});
+  });
+}
+
+}  // namespace yonder

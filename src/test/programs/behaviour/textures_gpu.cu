@@ -1,0 +1,110 @@
+// Kernels that read textures and write surfaces.
+
+#include "cases.h"
+
+constexpr int kWidth = 20;
+constexpr int kHeight = 15;
+constexpr size_t kRow = kWidth * sizeof(int);
+
+__global__ void FetchAll(int* to, cudaTextureObject_t texture) {
+  to[threadIdx.x] = tex1Dfetch<int>(texture, threadIdx.x);
+}
+
+__global__ void SampleAll(int* to, const cudaTextureObject_t* texture) {
+  to[threadIdx.x] = tex2D<int>(*texture, threadIdx.x % kWidth, threadIdx.x / kWidth);
+}
+
+__global__ void SampleRed(float* to, cudaTextureObject_t texture) {
+  *to = tex2D<float4>(texture, 6, 6).x;
+}
+
+__global__ void WriteAll(cudaSurfaceObject_t surface, int first) {
+  int i = threadIdx.x;
+  surf2Dwrite(first + i, surface, i % kWidth * sizeof(int), i / kWidth);
+}
+
+cudaTextureObject_t TextureOf(const cudaResourceDesc& resource,
+                              cudaTextureReadMode mode = cudaReadModeElementType) {
+  cudaTextureDesc sampler{};
+  sampler.readMode = mode;
+  cudaTextureObject_t texture = 0;
+  CHECK(cudaCreateTextureObject(&texture, &resource, &sampler, nullptr));
+  return texture;
+}
+
+CASE(TextureReadsWhatASurfaceWrote) {
+  cudaResourceDesc resource{};
+  cudaChannelFormatDesc format = cudaCreateChannelDesc<int>();
+  CHECK(cudaMallocArray(&resource.res.array.array, &format, kWidth, kHeight,
+                        cudaArraySurfaceLoadStore));
+  cudaTextureObject_t gone = TextureOf(resource), texture = TextureOf(resource);
+  cudaSurfaceObject_t surface = 0;
+  CHECK(cudaCreateSurfaceObject(&surface, &resource));
+  CHECK(cudaDestroyTextureObject(gone));
+  Device<cudaTextureObject_t> stored(1);
+  Device<> result;
+  CHECK(cudaMemcpy(stored, &texture, sizeof texture, cudaMemcpyHostToDevice));
+  for (int first : {5, 50}) {
+    WriteAll<<<1, kCount>>>(surface, first);
+    Middle();
+    SampleAll<<<1, kCount>>>(result, stored);
+    EXPECT_RAMP(result.Read().data(), kCount, first);
+  }
+  CHECK(cudaDestroySurfaceObject(surface));
+  CHECK(cudaDestroyTextureObject(texture));
+  CHECK(cudaFreeArray(resource.res.array.array));
+}
+
+CASE(TextureOverManagedMemory) {
+  int* values = nullptr;
+  CHECK(cudaMallocManaged(&values, kBytes));
+  cudaResourceDesc resource{};
+  resource.resType = cudaResourceTypeLinear;
+  resource.res.linear = {values, cudaCreateChannelDesc<int>(), kBytes};
+  cudaTextureObject_t texture = TextureOf(resource);
+  Device<> result;
+  for (int first : {3, 30}) {
+    SetRamp(values, kCount, first);
+    FetchAll<<<1, kCount>>>(result, texture);
+    EXPECT_RAMP(result.Read().data(), kCount, first);
+  }
+  CHECK(cudaDestroyTextureObject(texture));
+  CHECK(cudaFree(values));
+}
+
+CASE(TextureOverPitchedMemory) {
+  cudaResourceDesc resource{};
+  resource.resType = cudaResourceTypePitch2D;
+  auto& rows = resource.res.pitch2D;
+  rows = {nullptr, cudaCreateChannelDesc<int>(), kWidth, kHeight, 0};
+  CHECK(cudaMallocPitch(&rows.devPtr, &rows.pitchInBytes, kRow, kHeight));
+  Device<> result;
+  WriteRamp<<<1, 32>>>(result, kCount, 8);
+  CHECK(
+      cudaMemcpy2D(rows.devPtr, rows.pitchInBytes, result, kRow, kRow, kHeight, cudaMemcpyDefault));
+  CHECK(cudaMemset(result, 0, kBytes));
+  cudaTextureObject_t texture = TextureOf(resource);
+  Device<cudaTextureObject_t> stored(1);
+  CHECK(cudaMemcpy(stored, &texture, sizeof texture, cudaMemcpyHostToDevice));
+  Middle();
+  SampleAll<<<1, kCount>>>(result, stored);
+  EXPECT_RAMP(result.Read().data(), kCount, 8);
+  CHECK(cudaDestroyTextureObject(texture));
+  CHECK(cudaFree(rows.devPtr));
+}
+
+CASE(CompressedArrayKeepsItsBlocks) {
+  constexpr unsigned long long kRedBlock = 0xF800;
+  const unsigned long long blocks[] = {0, 0, 0, kRedBlock};
+  cudaResourceDesc resource{};
+  auto format = cudaCreateChannelDesc<cudaChannelFormatKindUnsignedBlockCompressed1>();
+  CHECK(cudaMallocArray(&resource.res.array.array, &format, 8, 8));
+  CHECK(cudaMemcpy2DToArray(resource.res.array.array, 0, 0, blocks, 16, 16, 2, cudaMemcpyDefault));
+  cudaTextureObject_t texture = TextureOf(resource, cudaReadModeNormalizedFloat);
+  Device<float> red(1);
+  Middle();
+  SampleRed<<<1, 1>>>(red, texture);
+  EXPECT(red.Read()[0] == 1);
+  CHECK(cudaDestroyTextureObject(texture));
+  CHECK(cudaFreeArray(resource.res.array.array));
+}
