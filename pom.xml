@@ -23,6 +23,7 @@
 
     <!-- The services -->
     <module>protocol</module>
+    <module>service-base</module>
     <module>mps-manager</module>
     <module>gpu-node-service</module>
     <module>gateway-service</module>
@@ -113,6 +114,11 @@
       <dependency>
         <groupId>dev.yonder</groupId>
         <artifactId>protocol</artifactId>
+        <version>${project.version}</version>
+      </dependency>
+      <dependency>
+        <groupId>dev.yonder</groupId>
+        <artifactId>service-base</artifactId>
         <version>${project.version}</version>
       </dependency>
       <dependency>

@@ -1,9 +1,12 @@
 package dev.yonder.node;
 
 import dev.yonder.protocol.service.Failures;
+import dev.yonder.service.FrameworkConfiguration;
 import org.springframework.boot.SpringBootConfiguration;
+import org.springframework.boot.autoconfigure.ImportAutoConfiguration;
 import org.springframework.boot.builder.SpringApplicationBuilder;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
+import org.springframework.boot.grpc.client.autoconfigure.GrpcClientAutoConfiguration;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Import;
 
@@ -11,6 +14,7 @@ import org.springframework.context.annotation.Import;
 @SpringBootConfiguration(proxyBeanMethods = false)
 @EnableConfigurationProperties(NodeProperties.class)
 @Import({NodeConfiguration.class, FrameworkConfiguration.class})
+@ImportAutoConfiguration(GrpcClientAutoConfiguration.class)
 public final class NodeApplication {
   private NodeApplication() {}
 

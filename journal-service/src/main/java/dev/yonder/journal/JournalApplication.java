@@ -1,6 +1,7 @@
 package dev.yonder.journal;
 
 import dev.yonder.protocol.service.Failures;
+import dev.yonder.service.FrameworkConfiguration;
 import org.springframework.boot.SpringBootConfiguration;
 import org.springframework.boot.builder.SpringApplicationBuilder;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;

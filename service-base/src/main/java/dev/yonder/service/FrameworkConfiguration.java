@@ -1,4 +1,4 @@
-package dev.yonder.gateway;
+package dev.yonder.service;
 
 import org.springframework.boot.actuate.autoconfigure.endpoint.EndpointAutoConfiguration;
 import org.springframework.boot.actuate.autoconfigure.endpoint.web.WebEndpointAutoConfiguration;
@@ -6,7 +6,6 @@ import org.springframework.boot.actuate.autoconfigure.web.server.ManagementConte
 import org.springframework.boot.autoconfigure.ImportAutoConfiguration;
 import org.springframework.boot.autoconfigure.context.PropertyPlaceholderAutoConfiguration;
 import org.springframework.boot.autoconfigure.ssl.SslAutoConfiguration;
-import org.springframework.boot.grpc.client.autoconfigure.GrpcClientAutoConfiguration;
 import org.springframework.boot.grpc.server.autoconfigure.GrpcServerAutoConfiguration;
 import org.springframework.boot.health.autoconfigure.actuate.endpoint.HealthEndpointAutoConfiguration;
 import org.springframework.boot.health.autoconfigure.contributor.HealthContributorAutoConfiguration;
@@ -25,7 +24,7 @@ import org.springframework.boot.webmvc.autoconfigure.actuate.endpoint.web.WebMvc
 import org.springframework.context.annotation.Configuration;
 
 /**
- * The parts of Spring Boot that this service uses. Naming them makes it start faster, and makes it
+ * The parts of Spring Boot that every service uses. Naming them makes it start faster, and makes it
  * behave the same whatever else is on its class path.
  */
 @Configuration(proxyBeanMethods = false)
@@ -35,7 +34,6 @@ import org.springframework.context.annotation.Configuration;
   ManagementContextAutoConfiguration.class,
   PropertyPlaceholderAutoConfiguration.class,
   SslAutoConfiguration.class,
-  GrpcClientAutoConfiguration.class,
   GrpcServerAutoConfiguration.class,
   HealthEndpointAutoConfiguration.class,
   HealthContributorAutoConfiguration.class,
@@ -52,4 +50,4 @@ import org.springframework.context.annotation.Configuration;
   WebMvcAutoConfiguration.class,
   WebMvcHealthEndpointExtensionAutoConfiguration.class,
 })
-final class FrameworkConfiguration {}
+public final class FrameworkConfiguration {}
