@@ -14,7 +14,10 @@ public record WorkerCommand(
           "--sun-misc-unsafe-memory-access=allow",
           "-XX:+UseSerialGC",
           "-Xms32m",
-          "-Xmx512m",
+          "-Xmn24m",
+          // Only ceilings: a failover holds all that the client saw since the last checkpoint.
+          "-Xmx8g",
+          "-XX:MaxDirectMemorySize=256g",
           "-XX:-UsePerfData");
 
   public WorkerCommand {
