@@ -3,6 +3,7 @@ package dev.yonder.gateway;
 import dev.yonder.gateway.call.CallPort;
 import dev.yonder.gateway.call.CallRequests;
 import dev.yonder.gateway.call.Relay;
+import dev.yonder.gateway.lease.Background;
 import dev.yonder.gateway.lease.ClientStore;
 import dev.yonder.gateway.lease.JournalCleaner;
 import dev.yonder.gateway.lease.Leases;
@@ -10,6 +11,7 @@ import dev.yonder.gateway.lease.Placement;
 import dev.yonder.gateway.lease.Recovery;
 import dev.yonder.gateway.lease.Samples;
 import dev.yonder.gateway.liveness.Keeper;
+import dev.yonder.gateway.liveness.NodeTracker;
 import dev.yonder.gateway.liveness.Sweeper;
 import dev.yonder.gateway.tenant.Tokens;
 import dev.yonder.protocol.journal.JournalAdmin;
@@ -55,6 +57,8 @@ final class GatewayLifecycle implements ApplicationRunner, AutoCloseable {
       Samples samples,
       Sweeper sweeper,
       Keeper keeper,
+      NodeTracker tracker,
+      Background background,
       ClientStore clients,
       GrpcServerLifecycle grpcServer,
       Environment environment,
@@ -76,6 +80,7 @@ final class GatewayLifecycle implements ApplicationRunner, AutoCloseable {
             new InetSocketAddress(properties.bind(), properties.callPort()),
             CallPort.HANDSHAKE_TIMEOUT,
             meters);
+    tracker.greetKnownNodes(background);
   }
 
   @Override
@@ -89,6 +94,7 @@ final class GatewayLifecycle implements ApplicationRunner, AutoCloseable {
       cleaner = new JournalCleaner(clients, journal::delete);
       cleaner.start();
     }
+    recovery.beginServing();
     callPort.serve(
         new CallRequests(tokens, placement, recovery, samples, grpcPort, httpPort), relay);
     log.info(

@@ -244,7 +244,11 @@ public final class TestCluster implements NodeCaller, AutoCloseable {
   }
 
   @Override
-  public void ping(Node node) throws NodeUnreachableException {
+  public void ping(Node node, Duration timeout) throws NodeUnreachableException {
+    ping(node);
+  }
+
+  private void ping(Node node) throws NodeUnreachableException {
     if (unreachable.contains(node.id())) {
       throw new NodeUnreachableException(
           node, refusing ? "Connection refused" : "it did not answer in time", refusing);

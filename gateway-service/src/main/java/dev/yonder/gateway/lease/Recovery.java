@@ -29,6 +29,9 @@ public final class Recovery {
   /** Longer than a client takes to try its worker again, and then to ask again. */
   private static final Duration ASKING_INTERVAL = Duration.ofSeconds(15);
 
+  /** How long a gateway that has just begun to serve gives relayed clients to attach again. */
+  static final Duration REATTACH_GRACE = Duration.ofSeconds(10);
+
   private static final Logger log = LoggerFactory.getLogger(Recovery.class);
 
   /** The answer to a client that is still resumable. */
@@ -52,6 +55,7 @@ public final class Recovery {
   private final Tally tally;
   private final Background background;
   private final InstantSource clock;
+  private volatile Instant graceEnd = Instant.EPOCH;
 
   public Recovery(
       Database database,
@@ -80,10 +84,19 @@ public final class Recovery {
     this.clock = clock;
   }
 
+  /** The gateway is about to answer its first request. */
+  public void beginServing() {
+    graceEnd = clock.instant().plus(REATTACH_GRACE);
+  }
+
   /** The epoch is the last that the client knows of, which is an old one if an answer was lost. */
   public Outcome recover(String tenant, String clientId, long epoch) throws RefusedException {
     Instant deadline = clock.instant().plus(TIMEOUT);
     Client client = resumable(tenant, clientId, epoch);
+    if (mayHaveLostOnlyItsRelay(client)) {
+      clients.expectUntil(client, clock.instant().plus(ASKING_INTERVAL));
+      return new Waiting("the gateway has just started, and its worker may still be there");
+    }
     Map<String, String> failureByNode = new LinkedHashMap<>();
     List<Client> before = clients.liveOf(client.leaseId());
     // The journal fences the old worker, so a promotion need not wait for its node.
@@ -172,6 +185,29 @@ public final class Recovery {
           "the gateway has been started again without its journal setting");
     }
     return client;
+  }
+
+  /**
+   * A relayed client asks to recover whenever an attempt to attach fails, as they all do while the
+   * gateway starts. Such a request says nothing against its worker.
+   */
+  private boolean mayHaveLostOnlyItsRelay(Client client) {
+    Instant now = clock.instant();
+    if (!now.isBefore(graceEnd)
+        || client.state() != ClientState.ATTACHED
+        || client.askedToLeave()
+        || !clients.wasRelayedAfter(client.id(), Instant.EPOCH)) {
+      return false;
+    }
+    Optional<Node> node = readyNodeOf(client);
+    try {
+      if (node.isPresent()) {
+        caller.ping(node.get(), NODE_TIMEOUT);
+      }
+      return node.isPresent();
+    } catch (NodeUnreachableException e) {
+      return !e.wasRefused();
+    }
   }
 
   private static RefusedException ended(String clientId) {

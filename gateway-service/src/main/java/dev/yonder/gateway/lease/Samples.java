@@ -20,6 +20,8 @@ public final class Samples {
   private static final Duration NODE_TIMEOUT = Duration.ofSeconds(3);
 
   /**
+   * What a lease may know of its GPU.
+   *
    * @param readings by the keys of docs/nvml.md
    * @param processes the lease's clients that have a worker
    * @param bytesByClient their device memory, where it is known

@@ -1,5 +1,6 @@
 package dev.yonder.gateway.liveness;
 
+import dev.yonder.gateway.lease.Background;
 import dev.yonder.gateway.lease.Leases;
 import dev.yonder.gateway.lease.Standbys;
 import dev.yonder.gateway.node.Node;
@@ -7,12 +8,14 @@ import dev.yonder.gateway.node.NodeCaller;
 import dev.yonder.gateway.node.NodeState;
 import dev.yonder.gateway.node.NodeStore;
 import dev.yonder.gateway.node.NodeUnreachableException;
+import dev.yonder.gateway.node.OfferedGpu;
 import dev.yonder.protocol.v1.NodeIdentity;
 import dev.yonder.protocol.v1.NodeOrders;
 import dev.yonder.protocol.v1.NodeReport;
 import dev.yonder.protocol.v1.RegisterRequest;
 import io.grpc.Status;
 import io.grpc.StatusException;
+import java.time.Duration;
 import java.time.InstantSource;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -20,6 +23,7 @@ import org.slf4j.LoggerFactory;
 /** Acts on what nodes say of themselves. Thread-safe. Its errors are those of node.proto. */
 public final class NodeTracker {
   private static final Logger log = LoggerFactory.getLogger(NodeTracker.class);
+  private static final Duration PING_TIMEOUT = Duration.ofSeconds(10);
 
   private final NodeStore nodes;
   private final Leases leases;
@@ -36,10 +40,19 @@ public final class NodeTracker {
     this.clock = clock;
   }
 
+  /** Connects to the nodes that the last gateway knew, since a recovery has no time for that. */
+  public void greetKnownNodes(Background background) {
+    nodes.gpus().stream()
+        .map(OfferedGpu::node)
+        .filter(node -> node.state() == NodeState.READY)
+        .distinct()
+        .forEach(node -> background.run(() -> greet(node)));
+  }
+
   public NodeOrders register(RegisterRequest request) throws StatusException {
     Node node = Registrations.check(request);
     try {
-      caller.ping(node);
+      caller.ping(node, PING_TIMEOUT);
     } catch (NodeUnreachableException e) {
       throw Status.UNAVAILABLE
           .withDescription(e.getMessage() + "; check the node's bind and advertise-host")
@@ -80,6 +93,14 @@ public final class NodeTracker {
                 leases.endAbandoned();
               }
             });
+  }
+
+  private void greet(Node node) {
+    try {
+      caller.ping(node, PING_TIMEOUT);
+    } catch (NodeUnreachableException e) {
+      log.info("{}", e.getMessage());
+    }
   }
 
   private NodeOrders orders(NodeReport report) {

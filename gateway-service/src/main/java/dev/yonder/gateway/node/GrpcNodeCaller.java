@@ -26,8 +26,6 @@ import org.springframework.grpc.client.GrpcChannelFactory;
 
 /** Calls nodes over gRPC, with one channel for each address. The factory closes the channels. */
 public final class GrpcNodeCaller implements NodeCaller {
-  private static final Duration PING_TIMEOUT = Duration.ofSeconds(10);
-
   private final GrpcChannelFactory factory;
   private final ClientInterceptor credentials;
   private final Map<String, ManagedChannel> channels = new ConcurrentHashMap<>();
@@ -38,8 +36,8 @@ public final class GrpcNodeCaller implements NodeCaller {
   }
 
   @Override
-  public void ping(Node node) throws NodeUnreachableException {
-    var _ = call(node, PING_TIMEOUT, stub -> stub.ping(node.identity()));
+  public void ping(Node node, Duration timeout) throws NodeUnreachableException {
+    var _ = call(node, timeout, stub -> stub.ping(node.identity()));
   }
 
   @Override

@@ -13,7 +13,7 @@ import java.util.Optional;
  * node did not do it, if it did not. Thread-safe.
  */
 public interface NodeCaller {
-  void ping(Node node) throws NodeUnreachableException;
+  void ping(Node node, Duration timeout) throws NodeUnreachableException;
 
   /** Tells the node to expect a client, and returns the client's admission number. */
   long admit(Node node, AdmitRequest request, Duration timeout) throws NodeUnreachableException;

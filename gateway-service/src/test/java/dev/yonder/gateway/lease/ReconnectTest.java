@@ -84,6 +84,27 @@ class ReconnectTest {
     assertThat(ask()).isInstanceOf(Recovery.Placed.class);
   }
 
+  @Test
+  void aGatewayThatHasJustStartedHasARelayedClientTryItsWorkerFirst() throws Exception {
+    cluster.leases.nodeFor(job.ticket());
+    cluster.recovery.beginServing();
+
+    assertThat(ask()).isInstanceOf(Recovery.Waiting.class);
+    assertThat(cluster.orders).isEmpty();
+    cluster.sleep(Recovery.REATTACH_GRACE);
+    assertThat(ask()).isInstanceOf(Recovery.Placed.class);
+  }
+
+  @Test
+  void aGatewayThatHasJustStartedRecoversARelayedClientWhoseNodeHasGone() throws Exception {
+    cluster.leases.nodeFor(job.ticket());
+    cluster.addNode("n2");
+    cluster.unreachable.add("n1");
+    cluster.recovery.beginServing();
+
+    assertThat(ask()).isInstanceOf(Recovery.Placed.class);
+  }
+
   private Recovery.Outcome ask() throws Exception {
     return cluster.recovery.recover(TestCluster.TENANT, job.client().id(), 1);
   }
