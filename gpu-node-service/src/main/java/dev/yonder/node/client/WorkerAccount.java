@@ -140,13 +140,17 @@ final class WorkerAccount {
     return request;
   }
 
-  /** The measurement that is awaited already, or else this one. */
-  synchronized CompletableFuture<OptionalLong> expectMeasurement(
-      CompletableFuture<OptionalLong> next) {
-    if (measurement.isDone()) {
-      measurement = next;
+  /** False if one is awaited already. */
+  synchronized boolean beginMeasurement() {
+    boolean fresh = measurement.isDone();
+    if (fresh) {
+      measurement = new CompletableFuture<>();
     }
-    return measurement;
+    return fresh;
+  }
+
+  synchronized CompletableFuture<OptionalLong> measurement() {
+    return measurement.copy();
   }
 
   /** The last report. */

@@ -105,17 +105,16 @@ public final class WorkerOrders {
 
   /** A worker that has yet to answer is not asked again, or one that is paused would block us. */
   private static CompletableFuture<OptionalLong> measure(Client client) {
-    CompletableFuture<OptionalLong> fresh = new CompletableFuture<>();
-    CompletableFuture<OptionalLong> answer = client.account.expectMeasurement(fresh);
-    if (answer.equals(fresh)) {
+    if (client.account.beginMeasurement()) {
       try {
         requireNonNull(client.worker).tell(Message.of("measure"));
       } catch (IOException e) {
-        fresh.complete(OptionalLong.empty());
+        log.debug("the worker of client {} cannot be told to measure", client.id(), e);
       }
     }
-    return answer
-        .copy()
+    return client
+        .account
+        .measurement()
         .completeOnTimeout(OptionalLong.empty(), MEASURE_TIMEOUT_MS, TimeUnit.MILLISECONDS);
   }
 
