@@ -157,6 +157,31 @@ public abstract class JournalContract {
   }
 
   @Test
+  void aCheckpointThatIsGivenUpFreesItsChunksAndCanBeBegunAgain() throws Exception {
+    journal.dropUncommittedChunks();
+    journal.append(0, bytes(0));
+    journal.putChunk("kept", bytes(10));
+    journal.commitCheckpoint(0, bytes(20), Set.of("kept"));
+    long storedBefore = bytesStoredForClient();
+    double countedBefore = service.metric(STORED);
+    journal.putChunk("new", bytes(11, MEBIBYTE));
+
+    journal.dropUncommittedChunks();
+    journal.dropUncommittedChunks();
+
+    assertThat(bytesStoredForClient()).isEqualTo(storedBefore);
+    assertThat(service.metric(STORED)).isLessThanOrEqualTo(countedBefore);
+    assertThat(journal.open()).isEqualTo(new Contents(0, 1, Optional.of(bytes(20))));
+    assertThat(journal.read(0)).isEqualTo(bytes(0));
+    Set<String> both = Set.of("kept", "new");
+    assertRefused(INVALID, "no chunk new", () -> journal.commitCheckpoint(1, bytes(21), both));
+    journal.putChunk("new", bytes(11, MEBIBYTE));
+    journal.commitCheckpoint(1, bytes(21), both);
+    assertThat(chunk(journal, "kept", 100)).isEqualTo(bytes(10));
+    assertThat(chunk(journal, "new", MEBIBYTE)).isEqualTo(bytes(11, MEBIBYTE));
+  }
+
+  @Test
   void aRefusedCheckpointLeavesTheLastOne() throws Exception {
     journal.append(0, bytes(0));
     journal.commitCheckpoint(1, bytes(0, 0), Set.of());
@@ -331,6 +356,7 @@ public abstract class JournalContract {
 
   private static void assertFenced(Journal stale, String why) {
     assertRefused(FENCED, why, stale::open);
+    assertRefused(FENCED, why, stale::dropUncommittedChunks);
     assertRefused(FENCED, why, () -> stale.append(1, bytes(1)));
     assertRefused(FENCED, why, () -> stale.putChunk("b", bytes(1)));
     assertRefused(FENCED, why, () -> stale.commitCheckpoint(1, bytes(1), Set.of()));

@@ -53,6 +53,9 @@ class SlowJournalTest {
     }
 
     @Override
+    public void dropUncommittedChunks() {}
+
+    @Override
     public void close() {}
   }
 

@@ -15,6 +15,7 @@ import dev.yonder.protocol.journal.JournalException;
 import dev.yonder.protocol.journal.Parcel;
 import dev.yonder.protocol.v1.AppendRecordRequest;
 import dev.yonder.protocol.v1.CommitCheckpointRequest;
+import dev.yonder.protocol.v1.DropUncommittedChunksRequest;
 import dev.yonder.protocol.v1.GetChunkRequest;
 import dev.yonder.protocol.v1.JournalBytes;
 import dev.yonder.protocol.v1.JournalContents;
@@ -65,6 +66,8 @@ public final class JournalService implements BindableService {
     return ServerInterceptors.intercept(
         ServerServiceDefinition.builder(JournalsGrpc.SERVICE_NAME)
             .addMethod(JournalsGrpc.getOpenMethod(), asyncUnaryCall(this::open))
+            .addMethod(
+                JournalsGrpc.getDropUncommittedChunksMethod(), asyncUnaryCall(this::dropChunks))
             .addMethod(reading("read", JournalsGrpc.getReadMethod(), this::read))
             .addMethod(reading("get-chunk", JournalsGrpc.getGetChunkMethod(), this::getChunk))
             .addMethod(
@@ -149,6 +152,17 @@ public final class JournalService implements BindableService {
             request.getFirstIndex(),
             checked(payload, request.getChecksum()),
             Set.copyOf(request.getChunksList())));
+  }
+
+  private void dropChunks(
+      DropUncommittedChunksRequest request, StreamObserver<JournalDone> caller) {
+    answers.give(
+        "drop-chunks",
+        caller,
+        () -> {
+          store.dropUncommittedChunks(writer(request.getEpoch()));
+          return JournalDone.getDefaultInstance();
+        });
   }
 
   private <Q extends MessageLite> ServerMethodDefinition<Parcel<Q>, JournalDone> writing(

@@ -132,6 +132,15 @@ final class ClientFolder {
     chunks.requireAll(checkpoint.chunks());
   }
 
+  void dropUncommittedChunks(Writer writer) throws JournalException, IOException {
+    List<Path> discarded;
+    synchronized (this) {
+      admit(writer);
+      discarded = discardUncommittedChunks();
+    }
+    disk.remove(discarded);
+  }
+
   /** Nothing touches the folder once this has returned. */
   synchronized void markDeleted() {
     deleted = true;
@@ -151,8 +160,12 @@ final class ClientFolder {
       disk.replace(draft, epochFile);
       epoch = writer.epoch();
       // Nobody can finish a checkpoint that the old epoch began.
-      disk.remove(chunks.keepOnly(checkpoint().map(Checkpoint::chunks).orElse(Set.of())));
+      disk.remove(discardUncommittedChunks());
     }
+  }
+
+  private List<Path> discardUncommittedChunks() throws JournalException, IOException {
+    return chunks.keepOnly(checkpoint().map(Checkpoint::chunks).orElse(Set.of()));
   }
 
   private Optional<Checkpoint> checkpoint() throws JournalException, IOException {

@@ -79,6 +79,11 @@ public final class FileStore implements JournalStore {
   }
 
   @Override
+  public void dropUncommittedChunks(Writer writer) throws JournalException, IOException {
+    folderOf(writer).dropUncommittedChunks(writer);
+  }
+
+  @Override
   public void delete(String client) throws IOException {
     List<Path> discarded;
     synchronized (this) {

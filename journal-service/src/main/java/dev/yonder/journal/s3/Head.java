@@ -14,9 +14,9 @@ import java.util.TreeMap;
  * What one journal holds. The other objects count only as far as this names them. Stored as a frame
  * whose payload is little-endian 64-bit numbers: the fields after the epoch, then the runs' pairs.
  *
- * @param generation raised by each new epoch and each commit. Chunks and checkpoints are named for
- *     the generation that wrote them, so a name that was dropped is never needed again, and a slow
- *     replica can delete it at any time.
+ * @param generation raised by each new epoch, commit or dropping of chunks. Chunks and checkpoints
+ *     are named for the generation that wrote them, so a name that was dropped is never needed
+ *     again, and a slow replica can delete it at any time.
  * @param checkpointId random, or 0 for no checkpoint
  * @param runs from a record's index to the epoch that wrote it and those after it; never changed
  */
@@ -51,6 +51,11 @@ record Head(
         checkpointGeneration,
         checkpointId,
         newRuns);
+  }
+
+  Head inNextGeneration() {
+    return new Head(
+        epoch, generation + 1, firstIndex, nextIndex, checkpointGeneration, checkpointId, runs);
   }
 
   Head appended() {

@@ -170,6 +170,11 @@ public final class S3Store implements JournalStore {
   }
 
   @Override
+  public void dropUncommittedChunks(Writer writer) throws JournalException, IOException {
+    dropUnused(writer, change(writer, admit(writer), Head::inNextGeneration));
+  }
+
+  @Override
   public void delete(String client) throws JournalException, IOException {
     heads.markDeleted(client);
     new ClientObjects(bucket, space, client).dropAll();
@@ -192,11 +197,15 @@ public final class S3Store implements JournalStore {
               current ->
                   current.epoch() < writer.epoch() ? current.openedBy(writer.epoch()) : current);
       // Nobody can finish a checkpoint that an old epoch began.
-      objects(writer).dropUnused(opened, Set.copyOf(committedChunks(writer, opened).values()));
+      dropUnused(writer, opened);
       seen = heads.read(writer.client());
     }
     requireNotFenced(writer, seen.head());
     return seen;
+  }
+
+  private void dropUnused(Writer writer, Head head) throws JournalException, IOException {
+    objects(writer).dropUnused(head, Set.copyOf(committedChunks(writer, head).values()));
   }
 
   private Head change(Writer writer, Seen seen, Heads.Change change)

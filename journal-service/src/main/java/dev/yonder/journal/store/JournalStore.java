@@ -36,6 +36,8 @@ public interface JournalStore extends Closeable {
   /** Is taken even past the size limit, since it is what makes room. */
   void commit(Writer writer, Checkpoint checkpoint) throws JournalException, IOException;
 
+  void dropUncommittedChunks(Writer writer) throws JournalException, IOException;
+
   void delete(String client) throws JournalException, IOException;
 
   record Checkpoint(long firstIndex, Blob manifest, Set<String> chunks) {}

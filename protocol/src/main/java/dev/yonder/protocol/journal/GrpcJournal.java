@@ -6,6 +6,7 @@ import dev.yonder.protocol.journal.JournalException.Kind;
 import dev.yonder.protocol.service.BearerTokens;
 import dev.yonder.protocol.v1.AppendRecordRequest;
 import dev.yonder.protocol.v1.CommitCheckpointRequest;
+import dev.yonder.protocol.v1.DropUncommittedChunksRequest;
 import dev.yonder.protocol.v1.GetChunkRequest;
 import dev.yonder.protocol.v1.JournalBytes;
 import dev.yonder.protocol.v1.JournalContents;
@@ -162,6 +163,15 @@ public final class GrpcJournal implements Journal {
                     .addAllChunks(keys)
                     .build(),
                 manifest),
+            COMMIT_DEADLINE);
+  }
+
+  @Override
+  public void dropUncommittedChunks() throws JournalException {
+    chunkConnection()
+        .call(
+            JournalsGrpc.getDropUncommittedChunksMethod(),
+            DropUncommittedChunksRequest.newBuilder().setEpoch(epoch).build(),
             COMMIT_DEADLINE);
   }
 

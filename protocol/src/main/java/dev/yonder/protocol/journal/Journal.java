@@ -41,6 +41,12 @@ public interface Journal extends AutoCloseable {
   void commitCheckpoint(long firstIndex, ByteBuffer manifest, Set<String> chunks)
       throws JournalException;
 
+  /**
+   * Gives up a checkpoint that was begun: drops every chunk that the current one does not name. A
+   * chunk that is being put meanwhile may be dropped or not.
+   */
+  void dropUncommittedChunks() throws JournalException;
+
   @Override
   void close();
 }
