@@ -29,6 +29,13 @@ Result nvmlEventSetCreate(const void** set) {
   return answer(set, &kEmptySet);
 }
 
+// nvidia-smi -l registers the supported types, and gives up if that fails even for none.
+Result nvmlDeviceRegisterEvents(const void* device, uint64_t types, const void* set) {
+  deviceOf(device);
+  requireSet(set);
+  return types == 0 ? kNvmlSuccess : kNvmlNotSupported;
+}
+
 Result nvmlEventSetFree(const void* set) {
   requireSet(set);
   return kNvmlSuccess;

@@ -76,6 +76,12 @@ int main() {
   Check(Try("nvmlInit_v2"));
   Check(Try("nvmlInternalGetExportTable", &table, id));
   Check(Try("nvmlDeviceGetHandleByIndex_v2", 0U, &device));
+  void* events = nullptr;
+  uint64_t types = 1;
+  Check(Try("nvmlEventSetCreate", &events));
+  Check(Try("nvmlDeviceGetSupportedEventTypes", device, &types));
+  Check(Try("nvmlDeviceRegisterEvents", device, types, events));
+  Check(Try("nvmlEventSetWait_v2", events, &types, 1U) != 10);  // It times out.
   Memory unversioned{.version = 0};
   std::cout << "temperature " << Try("nvmlDeviceGetTemperature", device, 0, &value) << ", serial "
             << Try("nvmlDeviceGetSerial", device, &value, 4U) << ", no version "
