@@ -1,6 +1,7 @@
 // The driver's structures that the client looks into, so that the build needs no CUDA toolkit.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "api/memory_abi.h"
@@ -39,6 +40,46 @@ struct LaunchConfig {
   uint32_t attributeCount;
 };
 
+struct DeviceLaunch {
+  Handle function;
+  LaunchShape shape;
+  Handle stream;
+  void** parameters;
+};
+
+struct MemoryOperation {
+  enum Type : uint32_t { kWait32 = 1, kWrite32, kFlush, kWait64, kWrite64, kBarrier };
+
+  Type type;
+  uint32_t barrierFlags;
+  uint64_t address;
+  uint64_t value;
+  uint32_t flags;
+  uint32_t padding[5];
+};
+
+struct DeviceProperties {
+  int32_t values[14];
+};
+
+struct Affinity {
+  int32_t type;
+  uint32_t multiprocessors;
+};
+
+struct ContextParameters {
+  const Affinity* affinities;
+  int32_t affinityCount;
+  const void* graphics;
+};
+
+struct Resource {
+  int32_t type;
+  char internal[92];
+  std::array<uint32_t, 3> multiprocessors;
+  char padding[36];
+};
+
 struct KernelNodeParameters {
   Handle function;
   LaunchShape shape;
@@ -51,8 +92,7 @@ struct KernelNodeParameters {
 struct CopyNodeParameters {
   int32_t flags;
   Handle context;
-  CopySide source, destination;
-  uint64_t width, height, depth;
+  Copy3D box;
 };
 
 struct FillNodeParameters {
@@ -72,19 +112,75 @@ struct ChildNodeParameters {
   int32_t ownership;
 };
 
+struct AllocationNodeParameters {
+  struct Pool {
+    int32_t type, handleTypes, locationType, locationId;
+    uint64_t rest[9];
+  };
+
+  Pool pool;
+  const AccessDescription* access;
+  uint64_t accessCount, size, address;
+};
+
+struct BatchNodeParameters {
+  Handle context;
+  uint32_t count;
+  const MemoryOperation* operations;
+  uint32_t flags;
+};
+
+struct ConditionalNodeParameters {
+  uint64_t condition;
+  uint32_t type, count;
+  Handle* bodies;
+  Handle context;
+};
+
 struct NodeParameters {
-  enum Type : uint32_t { kKernel, kCopy, kFill, kHost, kChild, kEmpty };
+  enum Type : uint32_t {
+    kKernel,
+    kCopy,
+    kFill,
+    kHost,
+    kChild,
+    kEmpty,
+    kWaitEvent,
+    kRecordEvent,
+    kAllocation = 10,
+    kFree,
+    kBatch,
+    kConditional
+  };
 
   Type type;
   int32_t reserved[3];
   union {
+    int64_t padding[30];
     KernelNodeParameters kernel;
     CopyNodeParameters copy;
     FillNodeParameters fill;
     HostNodeParameters host;
     ChildNodeParameters child;
-    int64_t padding[30];
+    Handle event;
+    AllocationNodeParameters allocation;
+    uint64_t freed;
+    BatchNodeParameters batch;
+    ConditionalNodeParameters conditional;
   };
+};
+
+struct InstantiateParameters {
+  uint64_t flags;
+  Handle uploadStream;
+  Handle errorNode;
+  int32_t result;
+};
+
+struct UpdateResult {
+  int32_t result;
+  Handle node;
+  Handle fromNode;
 };
 
 }  // namespace yonder

@@ -1,4 +1,5 @@
 // Allocating and freeing device memory.
+#include "api/graph_memory.h"
 #include "driver_api.h"
 #include "memory/release.h"
 #include "memory/sharing.h"
@@ -36,6 +37,7 @@ Result cuMemFree_v2(uint64_t address) {
   require(call.session.device.find(address) != nullptr ||
           call.session.host.find(address) != nullptr);
   checkCaptureAllowsUnsafeCall(call.session);
+  if (freeGraphAllocation(call, address)) return CUDA_SUCCESS;
   if (auto free = retire(call, address)) freeWhenIdle(call, std::move(free));
   return CUDA_SUCCESS;
 }

@@ -1,4 +1,5 @@
 // Stream capture. The client follows every capture's state, so asking about it is local.
+#include "api/graph_state.h"
 #include "api/nodes.h"
 #include "driver_api.h"
 #include "session/captures.h"
@@ -52,11 +53,16 @@ Result cuStreamBeginCapture_v2(Handle stream, int32_t mode) {
   });
 }
 
+Result cuStreamBeginCapture(Handle stream) {
+  return cuStreamBeginCapture_v2(stream, kCaptureGlobal);
+}
+
 Result cuStreamBeginCaptureToGraph(Handle stream, Handle graph, const Handle* dependencies,
                                    const EdgeData* edges, uint64_t count, int32_t mode) {
   Call call(Needs::kInit);
   uint32_t graphId = call.find(graph, Kind::kGraph).id;
   std::vector<uint32_t> after = nodeIds(call, dependencies, count);
+  graphStateOf(call, graphId).freedOnStream.clear();
   return beginCapture(call, stream, mode, false, [&](uint32_t streamId) {
     call.await(frames::yoBeginCaptureToGraph{graphId, streamId, Bytes::ofAll(after),
                                              edgeBytes(edges, count)});
@@ -78,6 +84,24 @@ Result cuStreamEndCapture(Handle handle, Handle* graph) {
   check(endCapture(call, stream, false));
   give(graph, call.session.objects.handleOf(capture->graph));
   return CUDA_SUCCESS;
+}
+
+Result cuStreamUpdateCaptureDependencies_v2(Handle handle, const Handle* dependencies,
+                                            const EdgeData* edges, uint64_t count, uint32_t flags) {
+  Call call(Needs::kInit);
+  Stream& stream = call.findStream(handle);
+  if (!stream.capture) return CUDA_ERROR_ILLEGAL_STATE;
+  checkCaptureAllowsWork(call.session, stream);
+  std::vector<uint32_t> after = nodeIds(call, dependencies, count);
+  graphStateOf(call, stream.capture->graph).freedOnStream[stream.uniqueId].clear();
+  call.await(frames::yoSetCaptureDependencies{stream.id, Bytes::ofAll(after),
+                                              edgeBytes(edges, count), flags});
+  return CUDA_SUCCESS;
+}
+
+Result cuStreamUpdateCaptureDependencies(Handle stream, const Handle* dependencies, uint64_t count,
+                                         uint32_t flags) {
+  return cuStreamUpdateCaptureDependencies_v2(stream, dependencies, nullptr, count, flags);
 }
 
 Result cuStreamGetCaptureInfo_v3(Handle handle, int32_t* status, uint64_t* id, Handle* graph,

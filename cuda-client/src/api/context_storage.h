@@ -7,7 +7,7 @@
 
 namespace yonder {
 
-// What each copy of the CUDA runtime keeps with the context. Thread-safe.
+// What each copy of the CUDA runtime keeps with each context. Thread-safe.
 class ContextStorage {
  public:
   using Destructor = void (*)(Handle context, void* key, void* value);
@@ -17,31 +17,33 @@ class ContextStorage {
     return storage;
   }
 
-  void put(void* key, void* value, Destructor destructor) {
+  void put(uint32_t context, void* key, void* value, Destructor destructor) {
     std::lock_guard lock(mutex_);
-    entries_[key] = {value, destructor};
+    entries_[{context, key}] = {value, destructor};
   }
 
-  void erase(void* key) {
+  void erase(uint32_t context, void* key) {
     std::lock_guard lock(mutex_);
-    entries_.erase(key);
+    entries_.erase({context, key});
   }
 
-  bool get(void* key, void** value) {
+  bool get(uint32_t context, void* key, void** value) {
     std::lock_guard lock(mutex_);
-    auto entry = entries_.find(key);
+    auto entry = entries_.find({context, key});
     if (entry != entries_.end()) *value = entry->second.value;
     return entry != entries_.end();
   }
 
   // Destructors call the driver, so they run with no lock held.
-  void destroyAll(Handle context) {
+  void destroyAll(uint32_t context, Handle handle) {
     std::unique_lock lock(mutex_);
-    auto entries = std::move(entries_);
-    entries_.clear();
+    auto first = entries_.lower_bound({context, nullptr});
+    auto end = entries_.lower_bound({context + 1, nullptr});
+    std::map entries(first, end);
+    entries_.erase(first, end);
     lock.unlock();
     for (auto& [key, entry] : entries) {
-      if (entry.destructor != nullptr) entry.destructor(context, key, entry.value);
+      if (entry.destructor != nullptr) entry.destructor(handle, key.second, entry.value);
     }
   }
 
@@ -52,7 +54,7 @@ class ContextStorage {
   };
 
   std::mutex mutex_;
-  std::map<void*, Entry> entries_;
+  std::map<std::pair<uint32_t, void*>, Entry> entries_;
 };
 
 }  // namespace yonder

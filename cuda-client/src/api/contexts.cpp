@@ -1,128 +1,108 @@
-// The primary context. The worker's lives as long as the worker; this one is a view of it.
-#include "api/context_storage.h"
+// Which context is current, and what each has been set to.
+#include "api/context_life.h"
 #include "driver_api.h"
-#include "memory/release.h"
-#include "session/captures.h"
 #include "session/waits.h"
 
-namespace yonder::api {
+namespace yonder {
 namespace {
 
-// Null stands for the current context.
-Session& sessionOf(Handle context) {
-  Session& session = Session::get();
-  if (context == nullptr ? thisThread.contextDepth == 0
-                         : context != session.objects.contextHandle()) {
-    fail(CUDA_ERROR_INVALID_CONTEXT);
+// What a new context has, for each limit that some context has set. Under the session's lock.
+struct DefaultLimits : std::map<int32_t, uint64_t> {};
+
+uint64_t askLimit(Call& call, int32_t limit) {
+  return call.ask(0, frames::cuCtxGetLimit{limit}).next();
+}
+
+// Returns what it gave the worker.
+uint64_t applyLimit(Call& call, int32_t limit) {
+  uint64_t usual = call.session.part<DefaultLimits>().at(limit);
+  std::optional<uint64_t> largest;
+  for (const Context& context : call.session.contexts) {
+    if (!context.active || context.green != 0) continue;
+    auto own = context.limits.find(limit);
+    largest = std::max(largest.value_or(0), own == context.limits.end() ? usual : own->second);
   }
-  return session;
-}
-
-template <class Destroy>
-void destroyAll(Call& call, Kind kind) {
-  for (uint32_t id : call.session.objects.idsOf(kind)) {
-    call.append(Destroy{id});
-    call.forget(id);
+  frames::cuCtxSetLimit frame{limit, largest.value_or(usual)};
+  std::string setting = "limit " + std::to_string(limit);
+  std::shared_ptr<Memo> memo = call.session.objects.at(0).memo();
+  if (!memo->isSet(setting, frame.size)) {
+    // The driver fixes some limits once a kernel has relied on them, so each change is awaited.
+    call.await(frame);
+    memo->set(setting, frame.size);
   }
+  return frame.size;
 }
 
-// Most programs release their context only as they exit, when work may still be running and static
-// destructors may still use its memory. So what it held is destroyed when it is next retained.
-void destroyReleasedContext(Session& session) {
-  ContextStorage::instance().destroyAll(session.objects.contextHandle());
-  Call call(Needs::kInit);
-  awaitContext(call);
-  runDeferredFrees(call);
-  destroyAll<frames::cuGraphExecDestroy>(call, Kind::kExec);
-  destroyAll<frames::cuEventDestroy_v2>(call, Kind::kEvent);
-  destroyAll<frames::cuStreamDestroy_v2>(call, Kind::kStream);
-  destroyAll<frames::cuModuleUnload>(call, Kind::kModule);
-  releaseMemory(call, 0);
-  session.contextId = session.newId();
-}
-
-std::recursive_mutex& lifeMutex() {
-  static auto& mutex = *new std::recursive_mutex;
-  return mutex;
-}
+Context& currentContext(const Call& call) { return call.session.contexts[thisThread.context]; }
 
 }  // namespace
 
-Result cuDevicePrimaryCtxRetain(Handle* context, int32_t device) {
-  Session& session = Session::get();
-  require(context != nullptr);
-  requireDevice(device);
-  std::lock_guard lock(lifeMutex());
-  if (session.contextReleased.exchange(false)) destroyReleasedContext(session);
-  session.retainCount++;
-  *context = session.objects.contextHandle();
-  return CUDA_SUCCESS;
+void applyLimits(Call& call) {
+  for (auto [limit, usual] : call.session.part<DefaultLimits>()) {
+    try {
+      applyLimit(call, limit);
+    } catch (const Failure&) {
+      // The driver has fixed it, so it is what a new context has.
+      call.session.part<DefaultLimits>()[limit] = askLimit(call, limit);
+    }
+  }
 }
 
-Result cuDevicePrimaryCtxRelease(int32_t device) {
-  Session& session = Session::get();
-  requireDevice(device);
-  std::lock_guard lock(lifeMutex());
-  if (!session.isContextActive()) return CUDA_ERROR_INVALID_CONTEXT;
-  if (--session.retainCount == 0) session.contextReleased = true;
-  return CUDA_SUCCESS;
-}
+namespace api {
 
 Result cuDevicePrimaryCtxGetState(int32_t device, uint32_t* flags, int32_t* active) {
-  const Session& session = Session::get();
+  const Context& context = Session::get().contexts[kPrimaryContext];
   requireDevice(device);
   require(flags != nullptr && active != nullptr);
-  *flags = session.contextFlags;
-  *active = session.isContextActive() ? 1 : 0;
+  *flags = context.flags;
+  *active = context.active ? 1 : 0;
   return CUDA_SUCCESS;
 }
 
 Result cuDevicePrimaryCtxSetFlags_v2(int32_t device, uint32_t flags) {
-  // How to wait, mapping host memory and keeping local memory: none changes a result.
-  constexpr uint32_t kHints = 0x1f;
-  constexpr uint32_t kAllFlags = 0xff;
-  Session& session = Session::get();
+  Context& context = Session::get().contexts[kPrimaryContext];
   requireDevice(device);
-  require(flags <= kAllFlags);
-  if (flags > kHints) refuse("with the flags for core dumps or synchronous memory operations");
-  session.contextFlags = flags;
+  context.flags = validContextFlags(flags);
   return CUDA_SUCCESS;
+}
+
+Result cuDevicePrimaryCtxSetFlags(int32_t device, uint32_t flags) {
+  if (Session::get().contexts[kPrimaryContext].active) return CUDA_ERROR_PRIMARY_CONTEXT_ACTIVE;
+  return cuDevicePrimaryCtxSetFlags_v2(device, flags);
 }
 
 Result cuCtxGetCurrent(Handle* context) {
   const Session& session = Session::get();
   require(context != nullptr);
-  *context = thisThread.contextDepth == 0 ? nullptr : session.objects.contextHandle();
+  *context = thisThread.hasContext() ? session.objects.contextHandle(thisThread.current) : nullptr;
   return CUDA_SUCCESS;
 }
 
 Result cuCtxSetCurrent(Handle context) {
-  int& depth = thisThread.contextDepth;
-  if (context == nullptr) {
-    Session::get();
-    depth = std::max(depth - 1, 0);
-  } else {
-    sessionOf(context);
-    depth = std::max(depth, 1);
-  }
+  const Session& session = Session::get();
+  uint32_t number = context == nullptr ? kNoContext : contextNumber(session, context);
+  popContext(session);
+  if (context != nullptr) pushContext(session, number);
   return CUDA_SUCCESS;
 }
 
 Result cuCtxPushCurrent_v2(Handle context) {
+  const Session& session = Session::get();
   require(context != nullptr);
-  sessionOf(context);
-  thisThread.contextDepth++;
+  pushContext(session, contextNumber(session, context));
   return CUDA_SUCCESS;
 }
 
 Result cuCtxPopCurrent_v2(Handle* context) {
-  give(context, sessionOf(nullptr).objects.contextHandle());
-  thisThread.contextDepth--;
+  const Session& session = Session::get();
+  give(context, session.objects.contextHandle(contextNumber(session, nullptr)));
+  popContext(session);
   return CUDA_SUCCESS;
 }
 
 Result cuCtxGetDevice_v2(int32_t* device, Handle context) {
-  sessionOf(context);
+  const Session& session = Session::get();
+  if (contextNumber(session, context) != kPrimaryContext) activeContextNumber(session, context);
   require(device != nullptr);
   *device = 0;
   return CUDA_SUCCESS;
@@ -132,27 +112,38 @@ Result cuCtxGetDevice(int32_t* device) { return cuCtxGetDevice_v2(device, nullpt
 
 Result cuCtxGetFlags(uint32_t* flags) {
   constexpr uint32_t kMapHost = 8;
+  const Session& session = Session::get();
   require(flags != nullptr);
-  *flags = sessionOf(nullptr).contextFlags | kMapHost;
+  contextNumber(session, nullptr);
+  uint32_t number = thisThread.context;
+  *flags = session.contexts[number].flags | (number == kPrimaryContext ? kMapHost : 0);
+  return CUDA_SUCCESS;
+}
+
+Result cuCtxSetFlags(uint32_t flags) {
+  Call call(Needs::kContext);
+  currentContext(call).flags = validContextFlags(flags);
   return CUDA_SUCCESS;
 }
 
 Result cuCtxGetId(Handle context, uint64_t* id) {
+  const Session& session = Session::get();
   require(id != nullptr);
-  *id = sessionOf(context).contextId;
+  *id = session.contexts[contextNumber(session, context)].id;
   return CUDA_SUCCESS;
 }
 
 Result cuCtxGetApiVersion(Handle context, uint32_t* version) {
   constexpr uint32_t kContextApiVersion = 3020;
-  if (!sessionOf(context).isContextActive()) return CUDA_ERROR_INVALID_CONTEXT;
+  const Session& session = Session::get();
+  if (!session.contexts[contextNumber(session, context)].active) return CUDA_ERROR_INVALID_CONTEXT;
   require(version != nullptr);
   *version = kContextApiVersion;
   return CUDA_SUCCESS;
 }
 
 Result cuCtxSynchronize_v2(Handle context) {
-  if (!sessionOf(context).isContextActive()) return CUDA_ERROR_CONTEXT_IS_DESTROYED;
+  activeContextNumber(Session::get(), context);
   Call call(Needs::kInit);
   for (const auto& capture : call.session.captures) capture->invalidated = true;
   if (!call.session.captures.empty()) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
@@ -162,4 +153,73 @@ Result cuCtxSynchronize_v2(Handle context) {
 
 Result cuCtxSynchronize() { return cuCtxSynchronize_v2(nullptr); }
 
-}  // namespace yonder::api
+Result cuCtxGetLimit(uint64_t* size, int32_t limit) {
+  Call call(Needs::kContext);
+  require(size != nullptr);
+  const auto& own = currentContext(call).limits;
+  const auto& usual = call.session.part<DefaultLimits>();
+  *size = own.contains(limit)     ? own.at(limit)
+          : usual.contains(limit) ? usual.at(limit)
+                                  : askLimit(call, limit);
+  return CUDA_SUCCESS;
+}
+
+Result cuCtxSetLimit(int32_t limit, uint64_t size) {
+  Call call(Needs::kContext);
+  auto& usual = call.session.part<DefaultLimits>();
+  if (!usual.contains(limit)) usual.try_emplace(limit, askLimit(call, limit));
+  auto& own = currentContext(call).limits;
+  auto before = own;
+  own[limit] = size;
+  try {
+    // The driver rounds some.
+    if (applyLimit(call, limit) == size) own[limit] = askLimit(call, limit);
+  } catch (const Failure&) {
+    own = before;
+    throw;
+  }
+  return CUDA_SUCCESS;
+}
+
+Result cuCtxGetCacheConfig(int32_t* config) {
+  Call call(Needs::kContext);
+  require(config != nullptr);
+  *config = currentContext(call).cacheConfig;
+  return CUDA_SUCCESS;
+}
+
+Result cuCtxSetCacheConfig(int32_t config) {
+  Call call(Needs::kContext);
+  frames::cuCtxSetCacheConfig frame{config};
+  call.set(0, frame, frame.config);
+  currentContext(call).cacheConfig = config;
+  return CUDA_SUCCESS;
+}
+
+Result cuCtxGetExecAffinity(Affinity* affinity, int32_t type) {
+  constexpr int32_t kMultiprocessorCount = 16;
+  requireContext(Session::get());
+  require(affinity != nullptr);
+  if (type != 0) return CUDA_ERROR_UNSUPPORTED_EXEC_AFFINITY;
+  int32_t count = 0;
+  check(cuDeviceGetAttribute(&count, kMultiprocessorCount, 0));
+  *affinity = {type, static_cast<uint32_t>(count)};
+  return CUDA_SUCCESS;
+}
+
+// Every context is on the one device, which is not its own peer.
+Result cuCtxEnablePeerAccess(Handle peer, uint32_t flags) {
+  requireContext(Session::get());
+  require(peer != nullptr && flags == 0);
+  activeContextNumber(Session::get(), peer);
+  return CUDA_ERROR_PEER_ACCESS_UNSUPPORTED;
+}
+
+Result cuCtxDisablePeerAccess(Handle peer) {
+  requireContext(Session::get());
+  activeContextNumber(Session::get(), peer);
+  return CUDA_ERROR_PEER_ACCESS_NOT_ENABLED;
+}
+
+}  // namespace api
+}  // namespace yonder

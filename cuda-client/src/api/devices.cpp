@@ -79,4 +79,73 @@ Result cuDeviceCanAccessPeer(int32_t* can, int32_t device, int32_t peer) {
   return CUDA_SUCCESS;
 }
 
+Result cuDeviceTotalMem(uint32_t* bytes, int32_t device) {
+  *bytes = std::min<uint64_t>(sessionFor(device, bytes).identity.memoryBytes, UINT32_MAX);
+  return CUDA_SUCCESS;
+}
+
+Result cuDeviceGetProperties(DeviceProperties* properties, int32_t device) {
+  // The fields are the first attributes, in order.
+  const Session& session = sessionFor(device, properties);
+  int attribute = 0;
+  for (int32_t& value : properties->values) check(session.facts.attribute(++attribute, &value));
+  return CUDA_SUCCESS;
+}
+
+// Only Windows has one, and the driver says so in the same way.
+Result cuDeviceGetLuid(char* luid, uint32_t*, int32_t device) {
+  sessionFor(device, luid);
+  return CUDA_ERROR_NOT_SUPPORTED;
+}
+
+Result cuDeviceGetExecAffinitySupport(int32_t* supported, int32_t type, int32_t device) {
+  sessionFor(device, supported);
+  require(type == 0);
+  *supported = 0;
+  return CUDA_SUCCESS;
+}
+
+// No atomic operation crosses a network.
+Result cuDeviceGetHostAtomicCapabilities(uint32_t* capabilities, const int32_t* operations,
+                                         uint32_t count, int32_t device) {
+  sessionFor(device, capabilities);
+  require(operations != nullptr && count > 0);
+  std::fill_n(capabilities, count, 0);
+  return CUDA_SUCCESS;
+}
+
+// These two need two different devices.
+Result cuDeviceGetP2PAttribute(int32_t* value, int32_t, int32_t source, int32_t) {
+  sessionFor(source, value);
+  return CUDA_ERROR_INVALID_DEVICE;
+}
+
+Result cuDeviceGetP2PAtomicCapabilities(uint32_t* capabilities, const int32_t*, uint32_t,
+                                        int32_t source, int32_t) {
+  sessionFor(source, capabilities);
+  return CUDA_ERROR_INVALID_DEVICE;
+}
+
+// The only notification is of a memory budget that Windows sets, so none is ever due.
+Result cuDeviceRegisterAsyncNotification(int32_t device, void* function, void*,
+                                         Handle* registration) {
+  sessionFor(device, registration);
+  require(function != nullptr);
+  *registration = function;
+  return CUDA_SUCCESS;
+}
+
+Result cuDeviceUnregisterAsyncNotification(int32_t device, void* registration) {
+  sessionFor(device, registration);
+  return CUDA_SUCCESS;
+}
+
+// As in the driver, these do nothing while no profiler is attached, and none can be.
+Result cuProfilerStart() {
+  requireContext(Session::get());
+  return CUDA_SUCCESS;
+}
+
+Result cuProfilerStop() { return cuProfilerStart(); }
+
 }  // namespace yonder::api

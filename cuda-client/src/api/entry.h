@@ -23,6 +23,9 @@ Result unsupported(const char* name);
 // Turns the exception being handled into a result.
 Result resultOfException(const char* name);
 
+// For the error log that cuLogsDumpToMemory reads.
+void logFailure(const char* name, Result result);
+
 template <class Body>
 Result enter(const char* name, Body body) {
   ThreadState& thread = thisThread;
@@ -36,6 +39,7 @@ Result enter(const char* name, Body body) {
   } catch (const std::exception&) {
     result = resultOfException(name);
   }
+  if (result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY) logFailure(name, result);
   if (Statistics* statistics = Statistics::active.load(std::memory_order_acquire)) {
     statistics->countCall(thread.travel);
   }

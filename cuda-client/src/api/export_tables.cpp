@@ -29,7 +29,7 @@ const void* findTable(std::string_view id);
 Result getPrimaryContext(Handle* context, int32_t device) {
   return enter("the primary context's slot", [&] {
     requireDevice(device);
-    *context = Session::get().objects.contextHandle();
+    *context = Session::get().objects.contextHandle(kPrimaryContext);
     return CUDA_SUCCESS;
   });
 }
@@ -46,27 +46,36 @@ Result getCurrentContext(Handle* context) {
   return enter("the current context's slot", [&] { return api::cuCtxGetCurrent(context); });
 }
 
-Result checkStorageContext(Handle context) {
+template <class Use>
+Result useStorage(Handle context, Use use) {
+  const Session* session = Session::find();
+  if (session == nullptr) return CUDA_ERROR_NOT_INITIALIZED;
   bool meansCurrent = context == nullptr || addressOf(context) == UINT64_MAX;
-  if (Session::find() == nullptr) return CUDA_ERROR_NOT_INITIALIZED;
-  return meansCurrent && thisThread.contextDepth == 0 ? CUDA_ERROR_INVALID_CONTEXT : CUDA_SUCCESS;
+  if (meansCurrent && !thisThread.hasContext()) return CUDA_ERROR_INVALID_CONTEXT;
+  uint32_t number = meansCurrent ? thisThread.context : session->objects.numberOfContext(context);
+  if (number == kNoContext) return CUDA_ERROR_INVALID_CONTEXT;
+  return use(ContextStorage::instance(),
+             session->contexts[number].green != 0 ? kPrimaryContext : number);
 }
 
 Result putInContext(Handle context, void* key, void* value, ContextStorage::Destructor destructor) {
-  Result result = checkStorageContext(context);
-  if (result == CUDA_SUCCESS) ContextStorage::instance().put(key, value, destructor);
-  return result;
+  return useStorage(context, [&](ContextStorage& storage, uint32_t number) {
+    storage.put(number, key, value, destructor);
+    return CUDA_SUCCESS;
+  });
 }
 
 Result eraseFromContext(Handle context, void* key) {
-  Result result = checkStorageContext(context);
-  if (result == CUDA_SUCCESS) ContextStorage::instance().erase(key);
-  return result;
+  return useStorage(context, [&](ContextStorage& storage, uint32_t number) {
+    storage.erase(number, key);
+    return CUDA_SUCCESS;
+  });
 }
 
 Result getFromContext(void** value, Handle context, void* key) {
-  if (Result result = checkStorageContext(context); result != CUDA_SUCCESS) return result;
-  return ContextStorage::instance().get(key, value) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+  return useStorage(context, [&](ContextStorage& storage, uint32_t number) {
+    return storage.get(number, key, value) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+  });
 }
 
 Result getContextKind(Handle, uint32_t* kind, void**) {

@@ -1,32 +1,39 @@
-// Building, listing, updating and launching graphs.
-#include "api/kernel_call.h"
+// Graphs as wholes, and their edges.
+#include "api/files.h"
+#include "api/graph_state.h"
 #include "api/nodes.h"
 #include "driver_api.h"
-#include "memory/exposure.h"
-#include "memory/place.h"
-#include "session/captures.h"
-#include "session/waits.h"
 
 namespace yonder {
+namespace {
 
-NodeList listNodes(Call& call, uint32_t graph, Listing listing, uint32_t stream) {
+template <class Frame>
+NodeList list(Call& call, uint32_t graph, Listing listing, uint32_t about) {
   Objects& objects = call.session.objects;
   std::vector<uint32_t> fresh;
   while (true) {
-    Reply reply = call.await(
-        frames::yoListNodes{graph, static_cast<uint32_t>(listing), stream, Bytes::ofAll(fresh)});
+    Reply reply =
+        call.await(Frame{graph, static_cast<uint32_t>(listing), about, Bytes::ofAll(fresh)});
     uint64_t needed = reply.next();
     if (needed <= fresh.size()) {
       for (uint32_t unused : std::span(fresh).subspan(needed)) call.forget(unused);
-      NodeList list;
+      NodeList listed;
       while (reply.hasNext()) {
-        list.nodes.push_back(objects.handleOf(reply.next()));
-        list.edges.push_back({reply.next()});
+        listed.nodes.push_back(objects.handleOf(reply.next()));
+        listed.edges.push_back({reply.next()});
       }
-      return list;
+      return listed;
     }
     while (fresh.size() < needed) fresh.push_back(objects.create(Kind::kNode, graph).id);
   }
+}
+
+}  // namespace
+
+NodeList listNodes(Call& call, uint32_t graph, Listing listing, uint32_t about) {
+  return listing < Listing::kDependencies
+             ? list<frames::yoListNodes>(call, graph, listing, about)
+             : list<frames::yoListRelatedNodes>(call, graph, listing, about);
 }
 
 std::vector<uint32_t> nodeIds(Call& call, const Handle* nodes, uint64_t count) {
@@ -39,148 +46,163 @@ std::vector<uint32_t> nodeIds(Call& call, const Handle* nodes, uint64_t count) {
 namespace api {
 namespace {
 
-struct KernelNode {
-  KernelNode(Call& call, const KernelNodeParameters& given)
-      : function(call.findFunction(given.function != nullptr ? given.function : given.kernel)),
-        launch{function.id, 0, given.shape, 0},
-        arguments(gatherArguments(call, function, launch, given.parameters, given.extra)) {
-    shareWithKernel(call, nullptr, arguments);
-  }
-
-  Function& function;
-  KernelCall launch;
-  Bytes arguments;
-};
-
-uint64_t nodeAddress(Call& call, uint64_t address, uint64_t size) {
-  Place place = Place::of(call.session, address, size);
-  if (place.isPageable()) refuse("for a node that uses pageable memory");
-  if (place.pinned != nullptr) share(call, nullptr, *place.pinned, address, size);
-  return address;
-}
-
-uint64_t copyAddress(Call& call, const CopySide& side, uint64_t size) {
-  if (side.memoryType == kMemoryArray || side.y != 0 || side.z != 0) {
-    refuse("for a copy node that is not one-dimensional");
-  }
-  return nodeAddress(
-      call, (side.memoryType == kMemoryHost ? addressOf(side.host) : side.device) + side.x, size);
-}
-
-// NodeParameters.java gives the layouts.
-std::vector<uint64_t> describeNode(Call& call, const NodeParameters& given) {
-  switch (given.type) {
-    case NodeParameters::kCopy: {
-      const CopyNodeParameters& copy = given.copy;
-      if (copy.height > 1 || copy.depth > 1) refuse("for a copy node that is not one-dimensional");
-      require(copy.height == 1 && copy.depth == 1);
-      return {copyAddress(call, copy.destination, copy.width),
-              copyAddress(call, copy.source, copy.width), copy.width};
-    }
-    case NodeParameters::kFill: {
-      const FillNodeParameters& fill = given.fill;
-      uint64_t size = (fill.height - 1) * fill.pitch + fill.width * fill.elementBytes;
-      return {nodeAddress(call, fill.destination, size),
-              fill.pitch,
-              fill.value,
-              fill.elementBytes,
-              fill.width,
-              fill.height};
-    }
-    case NodeParameters::kHost:
-      require(given.host.function != nullptr);
-      return {call.session.callbacks.addToGraph(given.host.function, given.host.data)};
-    case NodeParameters::kChild:
-      if (given.child.ownership != 0) refuse("for a child graph that is moved");
-      return {call.find(given.child.graph, Kind::kGraph).id};
-    case NodeParameters::kEmpty:
-      return {};
-    default:
-      refuse("for nodes of type " + std::to_string(given.type));
-  }
-}
-
-Result giveNodes(Handle graph, Listing listing, Handle* nodes, uint64_t* count) {
-  Call call(Needs::kInit);
-  require(count != nullptr);
-  std::vector<Handle> all = listNodes(call, call.find(graph, Kind::kGraph).id, listing, 0).nodes;
-  uint64_t found = all.size();
+// With no array, only counts. An array's spare entries are cleared.
+Result giveList(NodeList listed, Handle* nodes, EdgeData* edges, uint64_t* count) {
+  require(count != nullptr && (nodes != nullptr || edges == nullptr));
+  uint64_t found = listed.nodes.size();
   if (nodes != nullptr) {
     found = std::min(found, *count);
-    all.resize(*count);
-    std::ranges::copy(all, nodes);
+    listed.nodes.resize(*count);
+    listed.edges.resize(*count);
+    if (edges == nullptr && std::ranges::any_of(listed.edges, &EdgeData::bits)) {
+      return CUDA_ERROR_LOSSY_QUERY;
+    }
+    std::ranges::copy(listed.nodes, nodes);
+    if (edges != nullptr) std::ranges::copy(listed.edges, edges);
   }
   *count = found;
   return CUDA_SUCCESS;
 }
 
+NodeList listGraph(Handle graph, Listing listing) {
+  Call call(Needs::kInit);
+  return listNodes(call, call.find(graph, Kind::kGraph).id, listing, 0);
+}
+
+NodeList listAround(Handle handle, Listing listing) {
+  Call call(Needs::kInit);
+  const Object& node = call.find(handle, Kind::kNode);
+  return listNodes(call, node.owner, listing, node.id);
+}
+
+void requireNoMemoryNodes(Call& call, uint32_t graphOrNode) {
+  if (graphStateOf(call, graphOrNode).holdings.hasMemoryNodes()) fail(CUDA_ERROR_NOT_SUPPORTED);
+}
+
+Result changeEdges(Handle graph, bool add, const Handle* from, const Handle* to,
+                   const EdgeData* edges, uint64_t count) {
+  Call call(Needs::kInit);
+  uint32_t id = call.find(graph, Kind::kGraph).id;
+  if (count == 0) return CUDA_SUCCESS;
+  if (!add) requireNoMemoryNodes(call, id);
+  std::vector<uint32_t> starts = nodeIds(call, from, count);
+  std::vector<uint32_t> ends = nodeIds(call, to, count);
+  call.await(frames::yoChangeEdges{id, add, Bytes::ofAll(starts), Bytes::ofAll(ends),
+                                   edgeBytes(edges, count)});
+  return CUDA_SUCCESS;
+}
+
 }  // namespace
 
+Result cuGraphDestroy(Handle handle) {
+  Call call(Needs::kInit);
+  const Object& graph = call.find(handle, Kind::kGraph);
+  uint32_t id = graph.id;
+  require(graph.owner == 0);
+  if (std::ranges::any_of(call.session.captures,
+                          [&](const auto& capture) { return capture->graph == id; })) {
+    return CUDA_ERROR_ILLEGAL_STATE;
+  }
+  call.post(frames::cuGraphDestroy{id});
+  call.forget(id);
+  return CUDA_SUCCESS;
+}
+
+Result cuGraphClone(Handle* clone, Handle original) {
+  Call call(Needs::kInit);
+  require(clone != nullptr);
+  frames::cuGraphClone frame{0, call.find(original, Kind::kGraph).id};
+  requireNoMemoryNodes(call, frame.original);
+  *clone = call.createAwaited(frame, frame.clone, Kind::kGraph, 0);
+  inherit(call, graphStateOf(call, frame.clone), graphStateOf(call, frame.original));
+  return CUDA_SUCCESS;
+}
+
+Result cuGraphNodeFindInClone(Handle* node, Handle original, Handle clone) {
+  Call call(Needs::kInit);
+  require(node != nullptr);
+  *node = listNodes(call, call.find(clone, Kind::kGraph).id, Listing::kInClone,
+                    call.find(original, Kind::kNode).id)
+              .nodes.at(0);
+  return CUDA_SUCCESS;
+}
+
+Result cuGraphDestroyNode(Handle node) {
+  Call call(Needs::kInit);
+  uint32_t id = call.find(node, Kind::kNode).id;
+  requireNoMemoryNodes(call, id);
+  call.await(frames::cuGraphDestroyNode{id});
+  call.forget(id);
+  return CUDA_SUCCESS;
+}
+
+Result cuGraphDebugDotPrint(Handle graph, const char* path, uint32_t flags) {
+  Call call(Needs::kInit);
+  writeFile(path,
+            call.awaitPieces(frames::yoPrintGraph{call.find(graph, Kind::kGraph).id, flags, 0}));
+  return CUDA_SUCCESS;
+}
+
 Result cuGraphGetNodes(Handle graph, Handle* nodes, uint64_t* count) {
-  return giveNodes(graph, Listing::kAll, nodes, count);
+  return giveList(listGraph(graph, Listing::kAll), nodes, nullptr, count);
 }
 
 Result cuGraphGetRootNodes(Handle graph, Handle* nodes, uint64_t* count) {
-  return giveNodes(graph, Listing::kRoots, nodes, count);
+  return giveList(listGraph(graph, Listing::kRoots), nodes, nullptr, count);
 }
 
-Result cuGraphAddNode_v2(Handle* node, Handle graph, const Handle* dependencies,
-                         const EdgeData* edges, uint64_t count, NodeParameters* parameters) {
-  Call call(Needs::kInit);
-  require(node != nullptr && parameters != nullptr);
-  uint32_t graphId = call.find(graph, Kind::kGraph).id;
-  std::vector<uint32_t> after = nodeIds(call, dependencies, count);
-  auto add = [&](Bytes description, Bytes arguments) {
-    frames::yoAddNode frame{
-        0,           graphId,  parameters->type, Bytes::ofAll(after), edgeBytes(edges, count),
-        description, arguments};
-    *node = call.createAwaited(frame, frame.node, Kind::kNode, graphId);
-  };
-  if (parameters->type == NodeParameters::kKernel) {
-    KernelNode kernel(call, parameters->kernel);
-    add(Bytes::of(kernel.launch), kernel.arguments);
-  } else {
-    std::vector<uint64_t> description = describeNode(call, *parameters);
-    add(Bytes::ofAll(description), {});
+Result cuGraphGetEdges_v2(Handle graph, Handle* from, Handle* to, EdgeData* edges,
+                          uint64_t* count) {
+  NodeList both = listGraph(graph, Listing::kEdges);
+  require(count != nullptr && (from == nullptr) == (to == nullptr));
+  NodeList ends[2];
+  for (size_t index = 0; index < both.nodes.size(); index++) {
+    ends[index % 2].nodes.push_back(both.nodes[index]);
+    ends[index % 2].edges.push_back(both.edges[index]);
   }
-  return CUDA_SUCCESS;
+  uint64_t room = *count;
+  check(giveList(ends[0], from, edges, &room));
+  return giveList(ends[1], to, edges, count);
 }
 
-Result cuGraphAddChildGraphNode(Handle* node, Handle graph, const Handle* dependencies,
-                                uint64_t count, Handle child) {
-  NodeParameters parameters{};
-  parameters.type = NodeParameters::kChild;
-  parameters.child = {child, 0};
-  return cuGraphAddNode_v2(node, graph, dependencies, nullptr, count, &parameters);
+Result cuGraphGetEdges(Handle graph, Handle* from, Handle* to, uint64_t* count) {
+  return cuGraphGetEdges_v2(graph, from, to, nullptr, count);
 }
 
-Result cuGraphExecKernelNodeSetParams_v2(Handle execHandle, Handle node,
-                                         const KernelNodeParameters* parameters) {
-  Call call(Needs::kInit);
-  require(parameters != nullptr);
-  Object& exec = call.find(execHandle, Kind::kExec);
-  uint32_t nodeId = call.find(node, Kind::kNode).id;
-  KernelNode kernel(call, *parameters);
-  // The node may have a cluster size of its own, so the grid stays part of the shape.
-  uint64_t rest[] = {kernel.function.memo()->state(), kernel.arguments.size};
-  call.postIfAccepted(
-      exec, frames::yoSetKernelNode{exec.id, nodeId, Bytes::of(kernel.launch), kernel.arguments},
-      frames::yoSetKernelNode{exec.id, nodeId, Bytes::of(kernel.launch), Bytes::of(rest)});
-  return CUDA_SUCCESS;
+Result cuGraphNodeGetDependencies_v2(Handle node, Handle* nodes, EdgeData* edges, uint64_t* count) {
+  return giveList(listAround(node, Listing::kDependencies), nodes, edges, count);
 }
 
-Result cuGraphLaunch(Handle execHandle, Handle streamHandle) {
-  Call call(Needs::kInit);
-  Object& exec = call.find(execHandle, Kind::kExec);
-  Stream& stream = call.submitTo(streamHandle);
-  if (stream.capture) invalidate(*stream.capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
-  shareWithGraph(call);
-  call.session.callbacks.noteGraphLaunch();
-  call.session.graphLaunchedAt = ++call.session.workMark;
-  call.postIfAccepted(exec, frames::cuGraphLaunch{exec.id, stream.id},
-                      frames::cuGraphLaunch{exec.id, 0});
-  blockIfAsked(call, stream);
-  return CUDA_SUCCESS;
+Result cuGraphNodeGetDependencies(Handle node, Handle* nodes, uint64_t* count) {
+  return cuGraphNodeGetDependencies_v2(node, nodes, nullptr, count);
+}
+
+Result cuGraphNodeGetDependentNodes_v2(Handle node, Handle* nodes, EdgeData* edges,
+                                       uint64_t* count) {
+  return giveList(listAround(node, Listing::kDependents), nodes, edges, count);
+}
+
+Result cuGraphNodeGetDependentNodes(Handle node, Handle* nodes, uint64_t* count) {
+  return cuGraphNodeGetDependentNodes_v2(node, nodes, nullptr, count);
+}
+
+Result cuGraphAddDependencies_v2(Handle graph, const Handle* from, const Handle* to,
+                                 const EdgeData* edges, uint64_t count) {
+  return changeEdges(graph, true, from, to, edges, count);
+}
+
+Result cuGraphAddDependencies(Handle graph, const Handle* from, const Handle* to, uint64_t count) {
+  return changeEdges(graph, true, from, to, nullptr, count);
+}
+
+Result cuGraphRemoveDependencies_v2(Handle graph, const Handle* from, const Handle* to,
+                                    const EdgeData* edges, uint64_t count) {
+  return changeEdges(graph, false, from, to, edges, count);
+}
+
+Result cuGraphRemoveDependencies(Handle graph, const Handle* from, const Handle* to,
+                                 uint64_t count) {
+  return changeEdges(graph, false, from, to, nullptr, count);
 }
 
 }  // namespace api

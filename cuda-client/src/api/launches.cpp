@@ -1,33 +1,16 @@
 // Kernel launches. The first of each shape is awaited until the driver accepts it, so that a bad
 // one fails at its own call; the rest are posted.
+#include "api/attributes.h"
 #include "api/kernel_call.h"
+#include "api/libraries.h"
 #include "api/modules.h"
+#include "api/streams.h"
 #include "driver_api.h"
 #include "memory/exposure.h"
 #include "session/waits.h"
 
 namespace yonder {
 namespace {
-
-enum AttributeId : int32_t { kIgnore = 0, kCooperative = 2, kClusterDimension = 4 };
-
-// The bytes of each attribute's value; the rest of its union is garbage. -1 marks those that hold
-// an event or a node.
-constexpr int kAttributeBytes[] = {0, 28, 4, 4, 12, 4, 4, -1, 4, 2, 4, 12, -1, -1, 4, -1, 4};
-
-std::span<const LaunchAttribute> cleanAttributes(Session& session, const LaunchConfig& config) {
-  require(config.attributeCount == 0 || config.attributes != nullptr);
-  std::vector<LaunchAttribute>& clean = session.scratchAttributes;
-  clean.clear();
-  for (const LaunchAttribute& given : std::span(config.attributes, config.attributeCount)) {
-    require(static_cast<size_t>(given.id) < std::size(kAttributeBytes));
-    if (kAttributeBytes[given.id] < 0) refuse("with launch attribute " + std::to_string(given.id));
-    if (given.id == kIgnore) continue;
-    clean.push_back({given.id, 0, {}});
-    std::memcpy(clean.back().value, given.value, kAttributeBytes[given.id]);
-  }
-  return clean;
-}
 
 Bytes packedArguments(void** extra) {
   constexpr uint64_t kBufferPointer = 1;
@@ -50,13 +33,42 @@ KernelCall withoutGrid(Call& call, Function& function, KernelCall kernelCall,
   std::array<uint32_t, 3> cluster = describe(call, function).cluster;
   for (const LaunchAttribute& attribute : attributes) {
     // All of a cooperative grid must fit the device at once, which only the driver can judge.
-    if (attribute.id == kCooperative && attribute.value[0] != 0) return kernelCall;
-    if (attribute.id == kClusterDimension) std::copy_n(attribute.value, 3, cluster.begin());
+    if (attribute.id == kAttributeCooperative && attribute.value[0] != 0) return kernelCall;
+    if (attribute.id == kAttributeCluster) std::copy_n(attribute.value, 3, cluster.begin());
   }
   for (int dimension = 0; dimension < 3; dimension++) {
     kernelCall.shape.grid[dimension] %= std::max(cluster[dimension], 1U);
   }
   return kernelCall;
+}
+
+// A kernel is launched in its stream's context, which need not be the current one.
+Function& functionFor(Call& call, Handle handle, Handle stream) {
+  Object& object = call.findExact(handle, Kind::kFunction);
+  if (object.kind != Kind::kKernel) return static_cast<Function&>(object);
+  uint32_t context = contextOf(call.findStream(stream));
+  return static_cast<Function&>(instanceIn(call, object, context));
+}
+
+// Notes the events that the launch records, and gives the attribute that asks for a device's node.
+const LaunchAttribute* noteOutputs(Call& call, Stream& stream, const LaunchConfig& config) {
+  const LaunchAttribute* updatable = nullptr;
+  for (const LaunchAttribute& given : std::span(config.attributes, config.attributeCount)) {
+    if (given.id == kAttributeDeviceUpdatable && given.value[0] != 0) updatable = &given;
+    if (!holdsEvent(given.id) || load<Handle>(given.value) == nullptr) continue;
+    // It completes before the kernel does, so it says nothing of the stream's work.
+    Event& event = call.findEvent(load<Handle>(given.value));
+    event.recordedByGraph = true;
+    event.capture = stream.capture;
+    event.afterCallback = stream.afterCallback;
+  }
+  return updatable;
+}
+
+Result launchCooperatively(const DeviceLaunch& launch) {
+  LaunchAttribute cooperative{kAttributeCooperative, 0, {1}};
+  LaunchConfig config{launch.shape, launch.stream, &cooperative, 1};
+  return api::cuLaunchKernelEx(&config, launch.function, launch.parameters, nullptr);
 }
 
 }  // namespace
@@ -91,18 +103,22 @@ Result cuLaunchKernelEx(const LaunchConfig* config, Handle handle, void** parame
                         void** extra) {
   Call call(Needs::kInit);
   require(config != nullptr);
-  Function& function = call.findFunction(handle);
+  Function& function = functionFor(call, handle, config->stream);
   KernelCall launch{function.id, 0, config->shape, 0};
   Bytes arguments = gatherArguments(call, function, launch, parameters, extra);
-  std::span<const LaunchAttribute> attributes = cleanAttributes(call.session, *config);
+  std::span<const LaunchAttribute> attributes = cleanAttributes(call, *config);
   Stream& stream = call.submitTo(config->stream);
   shareWithKernel(call, &stream, arguments, describe(call, function).parameters);
 
+  frames::yoLaunch frame{stream.id, Bytes::of(launch), Bytes::ofAll(attributes), arguments};
+  if (const LaunchAttribute* updatable = noteOutputs(call, stream, *config)) {
+    giveDeviceNode(call.await(frame), updatable->value);
+    return CUDA_SUCCESS;
+  }
   KernelCall shape = withoutGrid(call, function, launch, attributes);
   shape.unused = arguments.size;
-  call.postIfAccepted(
-      function, frames::yoLaunch{stream.id, Bytes::of(launch), Bytes::ofAll(attributes), arguments},
-      frames::yoLaunch{0, Bytes::of(shape), Bytes::ofAll(attributes), {}});
+  call.postIfAccepted(function, frame,
+                      frames::yoLaunch{0, Bytes::of(shape), Bytes::ofAll(attributes), {}});
   blockIfAsked(call, stream);
   return CUDA_SUCCESS;
 }
@@ -115,13 +131,28 @@ Result cuLaunchKernel(Handle function, uint32_t gridX, uint32_t gridY, uint32_t 
   return cuLaunchKernelEx(&config, function, parameters, extra);
 }
 
-Result cuOccupancyMaxActiveClusters(int32_t* clusters, Handle handle, const LaunchConfig* config) {
-  Call call(Needs::kInit);
-  require(clusters != nullptr && config != nullptr);
-  KernelCall launch{call.findFunction(handle).id, 0, config->shape, 0};
-  Bytes attributes = Bytes::ofAll(cleanAttributes(call.session, *config));
-  call.ask(launch.function, frames::yoMaxActiveClusters{Bytes::of(launch), attributes})
-      .read(0, clusters);
+Result cuLaunchCooperativeKernel(Handle function, uint32_t gridX, uint32_t gridY, uint32_t gridZ,
+                                 uint32_t blockX, uint32_t blockY, uint32_t blockZ,
+                                 uint32_t sharedBytes, Handle stream, void** parameters) {
+  DeviceLaunch launch{
+      function, {{gridX, gridY, gridZ}, {blockX, blockY, blockZ}, sharedBytes}, stream, parameters};
+  return launchCooperatively(launch);
+}
+
+// The lease has one device, so there is nothing to wait for across devices.
+Result cuLaunchCooperativeKernelMultiDevice(const DeviceLaunch* launches, uint32_t count,
+                                            uint32_t flags) {
+  constexpr uint32_t kAllFlags = 3;
+  require(launches != nullptr && count > 0 && flags <= kAllFlags);
+  return count == 1 ? launchCooperatively(*launches) : CUDA_ERROR_INVALID_DEVICE;
+}
+
+Result cuTensorMapReplaceAddress(const void* map, uint64_t address) {
+  constexpr int32_t kMapBytes = 128;
+  Call call(Needs::kContext);
+  Reply reply =
+      call.ask(0, frames::cuTensorMapReplaceAddress{structureAt(map, kMapBytes), address});
+  readStructure(reply, 0, pointerTo(addressOf(map)), kMapBytes);
   return CUDA_SUCCESS;
 }
 

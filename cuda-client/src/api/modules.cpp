@@ -1,66 +1,46 @@
 // Loading code, and finding out what is in it.
 #include "api/modules.h"
 
-#include <cstdio>
-
-#include "api/image.h"
+#include "api/files.h"
 #include "driver_api.h"
+#include "gateway/settings.h"
 
 namespace yonder {
 namespace {
 
-// A load's JIT options. Logs are written to the worker's buffers, and copied back from its reply.
-class JitOptions {
- public:
-  JitOptions(uint32_t count, const int32_t* options, void** values) : values_(values) {
-    require(count == 0 || (options != nullptr && values != nullptr));
-    for (uint32_t index = 0; index < count; index++) {
-      int32_t option = options[index];
-      if (option == 17 || option == 18 || option == 25 || option == 27) {
-        refuse("with JIT option " + std::to_string(option) + ", which lists symbols");
-      }
-      pairs_.push_back({static_cast<uint64_t>(option), addressOf(values[index])});
-    }
-  }
+Handle loadModule(const Image& image, const JitOptions& options) {
+  Call call(Needs::kContext);
+  std::vector<uint64_t> layout = stage(call, image);
+  frames::yoLoadModule frame{0, Bytes::ofAll(layout), options.bytes()};
+  return createWithOptions(call, frame, frame.module, Kind::kModule, options);
+}
 
-  Bytes bytes() const { return Bytes::ofAll(pairs_); }
+Result giveName(const char** name, Handle handle, Kind kind) {
+  Call call(Needs::kInit);
+  require(name != nullptr);
+  *name = describe(call, static_cast<Function&>(call.findExact(handle, kind))).name.c_str();
+  return CUDA_SUCCESS;
+}
 
-  void takeResults(Reply& reply) const {
-    for (size_t index = 0; index < pairs_.size() && reply.hasNext(); index++) {
-      uint64_t option = pairs_[index].option;
-      if (option == kInfoLog || option == kErrorLog) {
-        writeLog(pairs_[index], reply.nextString());
-      } else if (uint64_t value = reply.next(); value != pairs_[index].value) {
-        values_[index] = pointerTo(value);
-      }
-    }
-  }
+Result giveParameter(Handle handle, Kind kind, uint64_t index, uint64_t* offset, uint64_t* size) {
+  Call call(Needs::kInit);
+  const auto& all = describe(call, static_cast<Function&>(call.findExact(handle, kind))).parameters;
+  if (offset == nullptr || index >= all.size()) return CUDA_ERROR_INVALID_VALUE;
+  *offset = all[index].offset;
+  give(size, all[index].size);
+  return CUDA_SUCCESS;
+}
 
- private:
-  // Each log's size is the option after it.
-  enum : uint64_t { kInfoLog = 3, kErrorLog = 5 };
+}  // namespace
 
-  struct Pair {
-    uint64_t option;
-    uint64_t value;
-  };
-
-  void writeLog(Pair log, std::string_view text) const {
-    auto size = std::ranges::find(pairs_, log.option + 1, &Pair::option);
-    if (size == pairs_.end() || log.value == 0) return;
-    std::snprintf(pointerTo(log.value), static_cast<uint32_t>(size->value), "%.*s",
-                  static_cast<int>(text.size()), text.data());
-  }
-
-  void** values_;
-  std::vector<Pair> pairs_;
-};
-
-// Sends the parts one after another, and returns the list that Code.java assembles them by.
 std::vector<uint64_t> stage(Call& call, const Image& image) {
+  constexpr uint64_t kMaxImageBytes = 1ULL << 31;
   constexpr uint64_t kPartAlignment = 64;
   uint64_t total = 0;
-  for (Bytes part : image.parts) total = roundUp(total, kPartAlignment) + part.size;
+  for (Bytes part : image.parts) {
+    total = roundUp(total, kPartAlignment) + std::min(part.size, kMaxImageBytes + 1);
+  }
+  if (total > kMaxImageBytes || image.parts[0].size == 0) fail(CUDA_ERROR_INVALID_IMAGE);
   std::vector<uint64_t> layout;
   uint64_t start = 0;
   for (Bytes part : image.parts) {
@@ -74,49 +54,6 @@ std::vector<uint64_t> stage(Call& call, const Image& image) {
   }
   return layout;
 }
-
-template <class Frame>
-Handle loadImage(Call& call, Kind kind, uint32_t Frame::* id, const Image& image,
-                 const JitOptions& options) {
-  constexpr uint64_t kMaxImageBytes = 1ULL << 31;
-  uint64_t total = 0;
-  for (Bytes part : image.parts) total += std::min(part.size, kMaxImageBytes + 1);
-  if (total > kMaxImageBytes || image.parts[0].size == 0) fail(CUDA_ERROR_INVALID_IMAGE);
-  std::vector<uint64_t> layout = stage(call, image);
-  Frame frame{0, Bytes::ofAll(layout), options.bytes()};
-  Reply reply;
-  try {
-    Handle handle = call.createAwaited(frame, frame.*id, kind, 0, &reply);
-    options.takeResults(reply);
-    return handle;
-  } catch (const Failure&) {
-    options.takeResults(reply);
-    throw;
-  }
-}
-
-Handle loadModule(const Image& image, const JitOptions& options) {
-  Call call(Needs::kContext);
-  return loadImage(call, Kind::kModule, &frames::yoLoadModule::module, image, options);
-}
-
-Result giveName(const char** name, Handle handle, Kind kind) {
-  Call call(Needs::kInit);
-  require(name != nullptr);
-  *name = describe(call, static_cast<Function&>(call.find(handle, kind))).name.c_str();
-  return CUDA_SUCCESS;
-}
-
-Result giveParameter(Handle handle, Kind kind, uint64_t index, uint64_t* offset, uint64_t* size) {
-  Call call(Needs::kInit);
-  const auto& all = describe(call, static_cast<Function&>(call.find(handle, kind))).parameters;
-  if (offset == nullptr || index >= all.size()) return CUDA_ERROR_INVALID_VALUE;
-  *offset = all[index].offset;
-  give(size, all[index].size);
-  return CUDA_SUCCESS;
-}
-
-}  // namespace
 
 const Function::Description& describe(Call& call, Function& function) {
   constexpr uint64_t kMaxArgumentBytes = 64 << 10;
@@ -153,9 +90,9 @@ std::vector<Handle> functionsOf(Call& call, Handle module) {
 namespace api {
 
 Result cuModuleGetLoadingMode(int32_t* mode) {
-  constexpr int32_t kLazyLoading = 2;
+  enum : int32_t { kEager = 1, kLazy };
   require(mode != nullptr);
-  *mode = kLazyLoading;
+  *mode = variable("CUDA_MODULE_LOADING") == "EAGER" ? kEager : kLazy;
   return CUDA_SUCCESS;
 }
 
@@ -170,18 +107,10 @@ Result cuModuleLoadData(Handle* module, const void* image) {
   return cuModuleLoadDataEx(module, image, 0, nullptr, nullptr);
 }
 
-// The file is the client's, so it is read here.
 Result cuModuleLoad(Handle* module, const char* path) {
-  require(module != nullptr && path != nullptr);
-  std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path, "rbe"), std::fclose);
-  if (!file) return CUDA_ERROR_FILE_NOT_FOUND;
-  std::string bytes;
-  char buffer[4096];
-  while (std::feof(file.get()) == 0 && std::ferror(file.get()) == 0) {
-    bytes.append(buffer, std::fread(buffer, 1, sizeof buffer, file.get()));
-  }
-  if (std::ferror(file.get()) != 0) return CUDA_ERROR_FILE_NOT_FOUND;
-  *module = loadModule({0, {Bytes::ofAll(bytes)}}, {0, nullptr, nullptr});
+  require(module != nullptr);
+  std::string bytes = readFile(path);
+  *module = loadModule({0, {Bytes::ofAll(bytes)}}, {});
   return CUDA_SUCCESS;
 }
 
@@ -203,13 +132,22 @@ Result cuModuleEnumerateFunctions(Handle* functions, uint32_t count, Handle modu
   return CUDA_SUCCESS;
 }
 
-// The library's own options only describe the program's memory, which the worker does not share.
-Result cuLibraryLoadData(Handle* library, const void* image, int32_t* options, void** values,
-                         uint32_t count, int32_t*, void**, uint32_t) {
+// Its addresses have 32 bits, and only a context of that kind can give them.
+Result cuModuleGetGlobal(uint32_t*, uint32_t*, Handle module, const char*) {
+  Call(Needs::kInit).find(module, Kind::kModule);
+  return CUDA_ERROR_INVALID_CONTEXT;
+}
+
+Result cuFuncGetModule(Handle* module, Handle function) {
   Call call(Needs::kInit);
-  require(library != nullptr && image != nullptr);
-  *library = loadImage(call, Kind::kLibrary, &frames::yoLoadLibrary::library, Image::at(image),
-                       {count, options, values});
+  require(module != nullptr);
+  const Objects& objects = call.session.objects;
+  const Object* owner = &objects.at(call.findFunction(function).owner);
+  if (owner->kind == Kind::kKernel) owner = &objects.at(owner->owner);
+  frames::cuLibraryGetModule frame{0, owner->id};
+  *module = owner->kind == Kind::kModule
+                ? objects.handleOf(owner->id)
+                : call.createOnce(frame, frame.module, Kind::kModule, owner->id);
   return CUDA_SUCCESS;
 }
 

@@ -60,7 +60,9 @@ Pointer classify(Session& session, Pinned& pinned, uint64_t address) {
   pointer.memoryType = pointer.isManaged ? kMemoryDevice : kMemoryHost;
   pointer.device = pinned.device + offset;
   pointer.host = pinned.host + offset;
-  if (pinned.origin != Pinned::Origin::kVariable) pointer.context = session.objects.contextHandle();
+  if (pinned.origin != Pinned::Origin::kVariable) {
+    pointer.context = session.objects.contextHandle(pinned.owner);
+  }
   pointer.bufferId = pointer.blockId = pinned.bufferId;
   pointer.allocation = pointer.range = {start, pinned.size};
   pointer.mapping = {start & -kPageBytes, roundUp(start % kPageBytes + pinned.size, kPageBytes)};
@@ -91,7 +93,8 @@ Pointer classify(Session& session, DeviceRegion& region, uint64_t address) {
   } else if (region.origin == Origin::kImported && region.owner != 0) {
     pointer.pool = session.objects.handleOf(region.owner);
   } else {
-    pointer.context = session.objects.contextHandle();
+    pointer.context = session.objects.contextHandle(
+        region.origin == Origin::kAllocated ? region.context : thisThread.context);
   }
   return pointer;
 }

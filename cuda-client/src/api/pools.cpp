@@ -1,6 +1,7 @@
 // Stream-ordered allocation.
 #include "memory/pools.h"
 
+#include "api/graph_memory.h"
 #include "driver_api.h"
 #include "memory/release.h"
 #include "memory/sharing.h"
@@ -42,7 +43,7 @@ Result allocate(Call& call, uint64_t* address, uint64_t size, uint32_t pool, Han
   if (size == 0) {
     *address = 0;
   } else if (stream.capture) {
-    refuse("while its stream is captured");
+    *address = captureAllocation(call, stream, size);
   } else {
     *address = poolsOf(call).allocate(call, pool, stream, size);
   }
@@ -75,7 +76,11 @@ Result cuMemFreeAsync(uint64_t address, Handle handle) {
   Session& session = call.session;
   Stream& stream = call.submitTo(handle);
   if (address == 0) return CUDA_SUCCESS;
-  if (stream.capture) refuse("while its stream is captured");
+  if (stream.capture) {
+    captureFree(call, stream, address);
+    return CUDA_SUCCESS;
+  }
+  if (freeGraphAllocation(call, address)) return CUDA_SUCCESS;
   if (Pinned* pinned = session.host.find(address); pinned != nullptr && pinned->isManaged()) {
     return CUDA_ERROR_NOT_SUPPORTED;
   }

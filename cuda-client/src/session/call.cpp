@@ -3,6 +3,8 @@
 #include <pthread.h>
 
 #include "api/entry.h"
+#include "api/host_functions.h"
+#include "api/libraries.h"
 #include "driver_api.h"
 #include "memory/release.h"
 #include "memory/variables.h"
@@ -26,17 +28,19 @@ void destroyAtThreadExit(Handle stream) {
 
 }  // namespace
 
-void requireContext(const Session& session) {
-  if (thisThread.contextDepth == 0) fail(CUDA_ERROR_INVALID_CONTEXT);
-  if (!session.isContextActive()) fail(CUDA_ERROR_CONTEXT_IS_DESTROYED);
-}
-
 Call::Call(Needs needs) : session(Session::get()), lock_(session.mutex) {
   if (needs == Needs::kContext) requireContext(session);
   check(session.link.stickyError());
 }
 
-Object& Call::find(Handle handle, Kind kind) const {
+Object& Call::find(Handle handle, Kind kind) {
+  Object& object = findExact(handle, kind);
+  bool hasInstances = object.kind == Kind::kKernel || object.kind == Kind::kLibrary;
+  return hasInstances && thisThread.hasContext() ? instanceIn(*this, object, thisThread.context)
+                                                 : object;
+}
+
+Object& Call::findExact(Handle handle, Kind kind) const {
   Object* object = session.objects.find(handle);
   if (object != nullptr &&
       (object->kind == kind || (kind == Kind::kFunction && object->kind == Kind::kKernel))) {
@@ -53,26 +57,45 @@ Stream& Call::findStream(Handle handle) {
   if (value > kStreamPerThread) return static_cast<Stream&>(find(handle, Kind::kStream));
   requireContext(session);
   if (value == kStreamPerThread || (value == 0 && thisThread.perThreadDefault)) {
+    if (thisThread.current != thisThread.context) fail(CUDA_ERROR_INVALID_HANDLE);
     return perThreadStream();
   }
+  if (thisThread.current != thisThread.context) return greenDefaultStream();
   return static_cast<Stream&>(session.objects.at(0));
 }
 
+// It serves every context, and so ends with none.
 Stream& Call::perThreadStream() {
-  if (thisThread.perThreadStream == 0 || thisThread.perThreadContext != session.contextId) {
-    thisThread.perThreadStream = createStream(0, 0).id;
-    thisThread.perThreadContext = session.contextId;
-    destroyAtThreadExit(session.objects.handleOf(thisThread.perThreadStream));
+  if (thisThread.perThreadStream == 0) {
+    Stream& stream = createStream(0, 0);
+    stream.context = kNoContext;
+    thisThread.perThreadStream = stream.id;
+    destroyAtThreadExit(session.objects.handleOf(stream.id));
   }
   return static_cast<Stream&>(session.objects.at(thisThread.perThreadStream));
 }
 
-Stream& Call::createStream(uint32_t flags, int32_t priority) {
+Stream& Call::greenDefaultStream() {
+  uint32_t& id = session.contexts[thisThread.current].greenDefaultStream;
+  if (id == 0) id = createStream(kStreamNonBlocking, 0).id;
+  return static_cast<Stream&>(session.objects.at(id));
+}
+
+Stream& Call::createStream(uint32_t flags, int32_t priority, uint32_t context) {
+  uint32_t green = session.contexts[context].green;
+  if (green != 0 && flags == 0) refuse("for a blocking stream in a green context");
   auto& stream = static_cast<Stream&>(session.objects.create(Kind::kStream, 0));
   stream.flags = flags;
   stream.priority = priority;
   stream.uniqueId = session.newId();
-  append(frames::cuStreamCreateWithPriority{stream.id, flags, priority});
+  stream.afterCallback = session.everyStreamAfterCallback;
+  if (green != 0) {
+    stream.context = kPrimaryContext;
+    stream.green = context;
+    append(frames::yoCreateGreenStream{stream.id, green, priority});
+  } else {
+    append(frames::cuStreamCreateWithPriority{stream.id, flags, priority});
+  }
   return stream;
 }
 
@@ -120,7 +143,12 @@ void Call::finish(Link::Waiter& waiter) {
   Result& result = waiter.reply.result;
   if (result != CUDA_SUCCESS) session.link.noteResult(result);
   // An earlier posted call has failed, so a wait's success would vouch for work that never ran.
-  if (Result sticky = session.link.stickyError(); sticky != CUDA_SUCCESS) result = sticky;
+  if (Result sticky = session.link.stickyError(); sticky != CUDA_SUCCESS) {
+    result = sticky;
+    lock_.unlock();
+    failStreamCallbacks(sticky);
+    lock_.lock();
+  }
 }
 
 }  // namespace yonder

@@ -12,8 +12,11 @@ namespace yonder {
 
 enum class Needs { kInit, kContext };
 
-// Fails unless this thread has a current context that is active.
-void requireContext(const Session& session);
+// An argument that is a structure or an array.
+inline Bytes structureAt(const void* pointer, int32_t size) {
+  require(size == 0 || (size > 0 && pointer != nullptr));
+  return {pointer, static_cast<size_t>(size)};
+}
 
 // A result that is a structure, which the caller may not want.
 inline void readStructure(const Reply& reply, size_t slot, void* target, size_t size) {
@@ -30,15 +33,20 @@ class Call {
   Session& session;
 
   // Handles. Each fails with the driver's code for one that is not live.
-  Object& find(Handle handle, Kind kind) const;
-  Event& findEvent(Handle handle) const { return static_cast<Event&>(find(handle, Kind::kEvent)); }
-  Function& findFunction(Handle handle) const {
+  Object& findExact(Handle handle, Kind kind) const;
+  // For a library or a kernel, gives its instance in the current context, which it may await.
+  Object& find(Handle handle, Kind kind);
+  Event& findEvent(Handle handle) const {
+    return static_cast<Event&>(findExact(handle, Kind::kEvent));
+  }
+  Function& findFunction(Handle handle) {
     return static_cast<Function&>(find(handle, Kind::kFunction));
   }
   Stream& findStream(Handle handle);
   // For work: also applies the rules of capture, and the legacy stream's implicit order.
   Stream& submitTo(Handle handle);
-  Stream& createStream(uint32_t flags, int32_t priority);
+  // In the context of that number.
+  Stream& createStream(uint32_t flags, int32_t priority, uint32_t context = thisThread.current);
   void forget(uint32_t id);
   void noteGlobal(const Reply& reply, uint32_t owner);
 
@@ -147,6 +155,21 @@ class Call {
     return session.objects.handleOf(id);
   }
 
+  // Bytes that may not fit one reply. Each reply has their total size, and then a piece.
+  template <class Frame>
+  std::string awaitPieces(Frame frame) {
+    std::string bytes;
+    for (uint64_t total = 1; bytes.size() < total;) {
+      frame.offset = bytes.size();
+      Reply reply = await(frame);
+      total = reply.next();
+      std::string_view piece = reply.nextString();
+      if (piece.empty()) break;
+      bytes += piece;
+    }
+    return bytes;
+  }
+
   // A look-up: the same question gets the same handle.
   template <class Frame>
   Handle createOnce(Frame& frame, uint32_t& id, Kind kind, uint32_t owner) {
@@ -163,6 +186,7 @@ class Call {
  private:
   void finish(Link::Waiter& waiter);
   Stream& perThreadStream();
+  Stream& greenDefaultStream();
 
   std::unique_lock<std::mutex> lock_;
 };

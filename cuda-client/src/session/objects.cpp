@@ -27,7 +27,7 @@ std::unique_ptr<Object> make(Kind kind) {
 }  // namespace
 
 Objects::Objects()
-    : base_(static_cast<char*>(mmap(nullptr, (kLimit + 1024) * kSpacing, PROT_READ,
+    : base_(static_cast<char*>(mmap(nullptr, (kLimit + kContextLimit + 1024) * kSpacing, PROT_READ,
                                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0))) {
   if (base_ == MAP_FAILED) throw std::bad_alloc();
   // The legacy stream. Its memo serves as the context's.
@@ -59,14 +59,35 @@ void Objects::destroy(uint32_t id, const std::function<void(Object&)>& onEach) {
   if (object.owner != 0) std::erase(at(object.owner).children, id);
   for (uint32_t child : std::exchange(object.children, {})) destroy(child, onEach);
   onEach(object);
+  if (object.kind == Kind::kExec) {
+    std::erase_if(aliases_, [&](const auto& alias) { return alias.second == id; });
+  }
   objects_[id].reset();
   vacant_.push_back(id);
+}
+
+void Objects::adopt(uint32_t owner, Object& object) const {
+  object.owner = owner;
+  at(owner).children.push_back(object.id);
+}
+
+Handle Objects::alias(uint32_t id, uint64_t value) {
+  aliases_[value] = id;
+  return pointerTo(value);
+}
+
+uint32_t Objects::numberOfContext(Handle handle) const {
+  uint64_t offset = addressOf(handle) - addressOf(contextHandle(0));
+  return offset % kSpacing == 0 && offset / kSpacing < kContextLimit ? offset / kSpacing
+                                                                     : kNoContext;
 }
 
 Object* Objects::find(Handle handle) const {
   uint64_t offset = addressOf(handle) - addressOf(handleOf(0));
   bool valid = offset % kSpacing == 0 && offset / kSpacing < objects_.size();
-  return valid ? objects_[offset / kSpacing].get() : nullptr;
+  if (valid) return objects_[offset / kSpacing].get();
+  auto alias = aliases_.find(addressOf(handle));
+  return alias == aliases_.end() ? nullptr : objects_[alias->second].get();
 }
 
 Object& Objects::at(uint32_t id) const {

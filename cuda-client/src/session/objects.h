@@ -8,6 +8,7 @@
 
 #include "api/abi.h"
 #include "frames.h"
+#include "session/contexts.h"
 #include "session/memo.h"
 #include "session/thread_state.h"
 
@@ -69,6 +70,8 @@ struct Stream : Object {
   uint32_t flags = 0;
   int32_t priority = 0;
   uint64_t uniqueId = 0;
+  // The number of its green context, or 0.
+  uint32_t green = 0;
   // The newest callback that work on this stream comes after.
   uint64_t afterCallback = 0;
   // The session's work mark when a wait last found the stream idle.
@@ -87,8 +90,9 @@ struct Event : Object {
   uint64_t completedAt = 0;
   uint32_t recordedOn = 0;
   uint64_t recordedOnUniqueId = 0;
-  // A graph records it, at times that the client does not know.
+  // A graph, a kernel or another process records it, at times that the client does not know.
   bool recordedByGraph = false;
+  bool awaitedByGraph = false;
   std::shared_ptr<Capture> capture;
 };
 
@@ -107,6 +111,8 @@ struct Function : Object {
   };
 
   std::optional<Description> description;
+  // The id of the context that a kernel is the instance for, once it has been used in one.
+  uint64_t instanceFor = 0;
 };
 
 // Mints handles. A handle is an address in a range of zeros, in case a library looks behind it.
@@ -119,10 +125,19 @@ class Objects {
   // Calls back with the object and all that it owns, as each goes.
   void destroy(uint32_t id, const std::function<void(Object&)>& onEach);
 
+  // Makes an object that had no owner end with this one.
+  void adopt(uint32_t owner, Object& object) const;
+
+  // Device code needs the driver's own value for the object, so that is the program's handle too.
+  Handle alias(uint32_t id, uint64_t value);
+
   Object* find(Handle handle) const;
   Object& at(uint32_t id) const;
   Handle handleOf(uint32_t id) const { return base_ + (id + 1) * kSpacing; }
-  Handle contextHandle() const { return base_; }
+  Handle contextHandle(uint32_t number = thisThread.context) const {
+    return handleOf(kLimit + number);
+  }
+  uint32_t numberOfContext(Handle handle) const;
   std::vector<uint32_t> idsOf(Kind kind) const;
 
  private:
@@ -132,6 +147,7 @@ class Objects {
   char* base_;
   std::vector<std::unique_ptr<Object>> objects_;
   std::deque<uint32_t> vacant_;
+  std::map<uint64_t, uint32_t> aliases_;
 };
 
 }  // namespace yonder

@@ -29,7 +29,9 @@ Session::Session(const Placement& placement, AddressRange range, Lanes lanes)
       link(placement, std::move(lanes)),
       host(range),
       callbacks(link, host, range),
-      device(range) {}
+      device(range) {
+  contexts[kPrimaryContext].id = 1;
+}
 
 Result Session::initialize() {
   if (forked) return CUDA_ERROR_NOT_INITIALIZED;

@@ -10,6 +10,7 @@
 #include "memory/device_memory.h"
 #include "memory/host_memory.h"
 #include "session/callbacks.h"
+#include "session/contexts.h"
 #include "session/device_facts.h"
 #include "session/objects.h"
 
@@ -26,7 +27,6 @@ class Session : Link::Listener {
   static Session& get();
   static Session* find() { return instance_.load(std::memory_order_acquire); }
 
-  bool isContextActive() const { return retainCount > 0; }
   uint64_t newId() { return ++lastId_; }
 
   // What a topic keeps for the whole process. It is made on first use, from the session if it has
@@ -51,11 +51,7 @@ class Session : Link::Listener {
   HostMemory host;
   Callbacks callbacks;
   DeviceFacts facts;
-  std::atomic<int> retainCount{0};
-  std::atomic<uint32_t> contextFlags{0};
-  std::atomic<uint64_t> contextId{1};
-  // The context was released, and its objects are still to be destroyed.
-  std::atomic<bool> contextReleased{false};
+  std::array<Context, kContextLimit> contexts;
 
   // The rest is guarded by this lock, which Call holds. It also orders the stream.
   std::mutex mutex;
@@ -70,6 +66,9 @@ class Session : Link::Listener {
   uint64_t graphLaunchedAt = 0;
   // The newest callback on any stream that the legacy stream waits for.
   uint64_t blockingAfterCallback = 0;
+  uint64_t newestCallback = 0;
+  // The newest that even a new stream comes after, since its context waited for an event.
+  uint64_t everyStreamAfterCallback = 0;
   // Reused, so that a launch allocates nothing.
   std::string scratchKey;
   std::vector<char> scratchArguments;

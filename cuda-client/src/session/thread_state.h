@@ -10,14 +10,22 @@ enum CaptureMode : int { kCaptureGlobal, kCaptureThreadLocal, kCaptureRelaxed };
 
 // It has no destructor, since programs call the driver from their own.
 struct ThreadState {
-  // There is one context, so a stack of them is a count.
-  int contextDepth = 0;
-  // The number of the current context. The primary one has 0.
+  // One context, pushed several times in a row.
+  struct ContextRun {
+    uint32_t number;
+    uint32_t count;
+  };
+
+  bool hasContext() const { return contextRuns != 0; }
+
+  // The number of the current context, and of the one that owns what is made now. They differ only
+  // for a green context.
+  uint32_t current = 0;
   uint32_t context = 0;
+  uint32_t contextRuns = 0;
+  ContextRun contextStack[64] = {};
   CaptureMode captureMode = kCaptureGlobal;
   uint32_t perThreadStream = 0;
-  // The id that the context had when that stream was made.
-  uint64_t perThreadContext = 0;
   bool inCallback = false;
 
   // About the call in progress.

@@ -2,26 +2,9 @@
 
 #include <sys/wait.h>
 
-#include "cases.h"
+#include <fstream>
 
-// store(char unused, int* out, int value) sets *out to value + bias.
-constexpr char kPtx[] = R"(
-.version 7.0
-.target sm_75
-.address_size 64
-.visible .global .align 4 .u32 bias = 100;
-.visible .entry store(.param .u8 unused, .param .u64 out, .param .u32 value) {
-  .reg .b32 %r<3>;
-  .reg .b64 %rd<2>;
-  ld.param.u64 %rd0, [out];
-  cvta.to.global.u64 %rd1, %rd0;
-  ld.param.u32 %r0, [value];
-  ld.global.u32 %r1, [bias];
-  add.s32 %r2, %r0, %r1;
-  st.global.u32 [%rd1], %r2;
-  ret;
-}
-)";
+#include "store_ptx.h"
 
 struct Wide {
   int values[kCount];
@@ -29,15 +12,6 @@ struct Wide {
 
 __global__ void Unpack(int* to, Wide wide) {
   for (int i = threadIdx.x; i < kCount; i += blockDim.x) to[i] = wide.values[i];
-}
-
-static int Store(CUfunction store, int value) {
-  Device<> device(1);
-  char unused = 0;
-  int* out = device;
-  void* arguments[] = {&unused, &out, &value};
-  CHECK(cuLaunchKernel(store, 1, 1, 1, 1, 1, 1, 0, nullptr, arguments, nullptr));
-  return device.Read()[0];
 }
 
 static int DeviceAttribute(CUdevice_attribute attribute) {
@@ -370,4 +344,123 @@ CASE(ForkedChildIsRefusedAndDoesNotDisturbItsParent) {
   CopyAsync(host, device, nullptr);
   CHECK(cuCtxSynchronize());
   EXPECT_RAMP(host, kCount, 1);
+}
+
+template <class Function>
+static Function* Versioned(const char* name, int version) {
+  return reinterpret_cast<Function*>(Symbol(name, version, CU_GET_PROC_ADDRESS_SUCCESS));
+}
+
+CASE(ALibraryFromAFileListsItsKernels) {
+  char path[] = "/tmp/store-XXXXXX";
+  close(mkstemp(path));
+  std::ofstream(path) << kPtx;
+  CUlibrary library = nullptr, owner = nullptr;
+  CHECK(cuLibraryLoadFromFile(&library, path, nullptr, nullptr, 0, nullptr, nullptr, 0));
+  unsigned count = 0;
+  CUkernel listed = nullptr, named = nullptr;
+  CHECK(cuLibraryGetKernelCount(&count, library));
+  CHECK(cuLibraryEnumerateKernels(&listed, 1, library));
+  CHECK(cuLibraryGetKernel(&named, library, "store"));
+  CHECK(cuKernelGetLibrary(&owner, named));
+  EXPECT(count == 1 && listed == named && owner == library);
+  CUfunction function = nullptr;
+  CUmodule module = nullptr, expected = nullptr;
+  CUfunctionLoadingState state;
+  CHECK(cuKernelGetFunction(&function, named));
+  CHECK(cuFuncLoad(function));
+  CHECK(cuFuncGetModule(&module, function));
+  CHECK(cuLibraryGetModule(&expected, library));
+  CHECK(cuFuncIsLoaded(&state, function));
+  EXPECT(module == expected && state == CU_FUNCTION_LOADING_STATE_LOADED);
+  EXPECT_EQ(Store(function, 1), 101);
+  CHECK(cuLibraryUnload(library));
+  unlink(path);
+  EXPECT_EQ(cuModuleLoad(&module, path), CUDA_ERROR_FILE_NOT_FOUND);
+}
+
+CASE(TheLinkerMakesAnImageAndExplainsBadInput) {
+  char log[2048] = "";
+  CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+  void* values[] = {log, reinterpret_cast<void*>(sizeof log)};
+  CUlinkState link = nullptr;
+  CHECK(cuLinkCreate(0, nullptr, nullptr, &link));
+  CHECK(cuLinkAddData(link, CU_JIT_INPUT_PTX, const_cast<char*>(kPtx), sizeof kPtx, "store.ptx", 0,
+                      nullptr, nullptr));
+  Middle();
+  void* image = nullptr;
+  size_t size = 0;
+  CUmodule module = nullptr;
+  CUfunction function = nullptr;
+  CHECK(cuLinkComplete(link, &image, &size));
+  CHECK(cuModuleLoadData(&module, image));
+  CHECK(cuLinkDestroy(link));
+  CHECK(cuModuleGetFunction(&function, module, "store"));
+  EXPECT_EQ(Store(function, 2), 102);
+  CHECK(cuModuleUnload(module));
+
+  char bad[] = ".version 7.0\n.target sm_75\n.address_size 64\nnonsense;\n";
+  CHECK(cuLinkCreate(2, options, values, &link));
+  EXPECT_EQ(cuLinkAddData(link, CU_JIT_INPUT_PTX, bad, sizeof bad, "bad.ptx", 0, nullptr, nullptr),
+            CUDA_ERROR_INVALID_PTX);
+  EXPECT(log[0] != '\0');
+  CHECK(cuLinkDestroy(link));
+}
+
+__host__ __device__ size_t SharedBytes(int threads) { return size_t{100} * threads; }
+
+CASE(TheSuggestedBlockSizeIsTheRuntimes) {
+  int grid = 0, block = 0, expected_grid = 0, expected_block = 0;
+  CHECK(cuOccupancyMaxPotentialBlockSize(&grid, &block, FunctionOf(Increase), nullptr, 0, 200));
+  CHECK(cudaOccupancyMaxPotentialBlockSize(&expected_grid, &expected_block, Increase, 0, 200));
+  EXPECT_EQ(grid, expected_grid);
+  EXPECT_EQ(block, expected_block);
+  CHECK(cuOccupancyMaxPotentialBlockSize(&grid, &block, FunctionOf(Increase), SharedBytes, 0, 0));
+  CHECK(cudaOccupancyMaxPotentialBlockSizeVariableSMem(&expected_grid, &expected_block, Increase,
+                                                       SharedBytes));
+  EXPECT_EQ(grid, expected_grid);
+  EXPECT_EQ(block, expected_block);
+}
+
+CASE(TheFirstLaunchCallsStillWork) {
+  Device<> device;
+  CUfunction function = FunctionOf(WriteRamp);
+  int* values = device;
+  CHECK(Versioned<CUresult(CUfunction, int, int, int)>("cuFuncSetBlockShape", 12000)(function, 32,
+                                                                                     1, 1));
+  CHECK(Versioned<CUresult(CUfunction, int, void*, unsigned)>("cuParamSetv", 12000)(function, 0,
+                                                                                    &values, 8));
+  auto* set = Versioned<CUresult(CUfunction, int, unsigned)>("cuParamSeti", 12000);
+  CHECK(set(function, 8, kCount));
+  CHECK(set(function, 12, 4));
+  CHECK(Versioned<CUresult(CUfunction, unsigned)>("cuParamSetSize", 12000)(function, 16));
+  CHECK(Versioned<CUresult(CUfunction, int, int)>("cuLaunchGrid", 12000)(function, 1, 1));
+  EXPECT_RAMP(device.Read().data(), kCount, 4);
+}
+
+CASE(OlderVersionsOfGraphAndContextCallsWork) {
+  Device<> device;
+  int* values = device;
+  int count = kCount, first = 3;
+  void* arguments[] = {&values, &count, &first};
+  CUDA_KERNEL_NODE_PARAMS_v1 kernel{
+      FunctionOf(WriteRamp), 1, 1, 1, 32, 1, 1, 0, arguments, nullptr};
+  CUgraph graph = nullptr;
+  CUgraphNode node = nullptr, empty = nullptr;
+  CUgraphExec exec = nullptr;
+  CHECK(cuGraphCreate(&graph, 0));
+  CHECK(Versioned<CUresult(CUgraphNode*, CUgraph, void*, size_t, void*)>(
+      "cuGraphAddKernelNode", 11080)(&node, graph, nullptr, 0, &kernel));
+  CHECK(cuGraphAddEmptyNode(&empty, graph, nullptr, 0));
+  CHECK(Versioned<CUresult(CUgraph, CUgraphNode*, CUgraphNode*, size_t)>(
+      "cuGraphAddDependencies", 12000)(graph, &empty, &node, 1));
+  CHECK(Versioned<CUresult(CUgraphExec*, CUgraph, CUgraphNode*, char*, size_t)>(
+      "cuGraphInstantiate", 11080)(&exec, graph, nullptr, nullptr, 0));
+  CHECK(cuGraphLaunch(exec, nullptr));
+  EXPECT_RAMP(device.Read().data(), kCount, 3);
+  CHECK(cuGraphExecDestroy(exec));
+  CHECK(cuGraphDestroy(graph));
+  CUcontext context = nullptr;
+  CHECK(Versioned<CUresult(CUcontext*, unsigned, CUdevice)>("cuCtxCreate", 11000)(&context, 0, 0));
+  CHECK(cuCtxDestroy(context));
 }

@@ -1,61 +1,8 @@
 // Graphs, captured and built by hand.
 
-#include "cases.h"
+#include "graphs.h"
 
 constexpr int kRounds = 5;
-
-struct Graph : Owned<CUgraph> {
-  Graph() { CHECK(cuGraphCreate(&handle_, 0)); }
-  Graph(CUstream stream, const std::function<void()>& work,
-        CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL) {
-    CHECK(cuStreamBeginCapture(stream, mode));
-    Attempt(work);
-    CHECK(cuStreamEndCapture(stream, &handle_));
-  }
-  ~Graph() { cuGraphDestroy(handle_); }
-};
-
-static void Run(CUgraphExec exec, CUstream stream) {
-  CHECK(cuGraphLaunch(exec, stream));
-  CHECK(cuStreamSynchronize(stream));
-}
-
-static CUstreamCaptureStatus StatusOf(CUstream stream) {
-  CUstreamCaptureStatus status;
-  CHECK(cuStreamIsCapturing(stream, &status));
-  return status;
-}
-
-static std::vector<CUgraphNode> List(decltype(&cuGraphGetNodes) list, CUgraph graph) {
-  size_t count = 0;
-  CHECK(list(graph, nullptr, &count));
-  std::vector<CUgraphNode> nodes(count);
-  if (count > 0) CHECK(list(graph, nodes.data(), &count));
-  return nodes;
-}
-
-static CUgraphNodeType TypeOf(CUgraphNode node) {
-  CUgraphNodeType type;
-  CHECK(cuGraphNodeGetType(node, &type));
-  return type;
-}
-
-static CUgraphNode Append(CUgraph graph, CUgraphNode after, CUgraphNodeParams parameters) {
-  CUgraphNode node = nullptr;
-  CHECK(
-      cuGraphAddNode(&node, graph, after ? &after : nullptr, nullptr, after ? 1 : 0, &parameters));
-  EXPECT_EQ(TypeOf(node), parameters.type);
-  return node;
-}
-
-template <class Parameters>
-static void SetKernel(Parameters& parameters, CUfunction function, void** arguments) {
-  parameters.func = function;
-  parameters.gridDimX = parameters.gridDimY = parameters.gridDimZ = 1;
-  parameters.blockDimX = 32;
-  parameters.blockDimY = parameters.blockDimZ = 1;
-  parameters.kernelParams = arguments;
-}
 
 CASE(CaptureWithForkAndJoin) {
   Device<> device(2 * kCount);

@@ -7,12 +7,16 @@ CASE(IllegalAddressIsReportedByTheNextWaitAndStays) {
   Pinned<> host;
   Stream stream, other;
   Event event;
+  static std::atomic<int> status{-1};
+  Middle();
   {
     Gate gate(stream);
     WriteRamp<<<1, 1, 0, stream>>>(reinterpret_cast<int*>(8), 1, 0);
     EXPECT_EQ(cudaGetLastError(), cudaSuccess);
     CopyAsync(host, device, stream);
     CHECK(cuEventRecord(event, stream));
+    CHECK(cuStreamAddCallback(
+        stream, [](CUstream, CUresult given, void*) { status = given; }, nullptr, 0));
   }
   constexpr CUresult kFault = CUDA_ERROR_ILLEGAL_ADDRESS;
   CUdeviceptr address = 0;
@@ -27,6 +31,8 @@ CASE(IllegalAddressIsReportedByTheNextWaitAndStays) {
   Thread([&] { EXPECT_EQ(cudaDeviceSynchronize(), cudaErrorIllegalAddress); });
   WriteRamp<<<1, 32, 0, other>>>(device, kCount, 0);
   EXPECT_EQ(cudaGetLastError(), cudaErrorIllegalAddress);
+
+  EXPECT(Eventually([] { return status == CUDA_ERROR_ILLEGAL_ADDRESS; }));
 
   // A program must still be able to say what happened.
   const char* name = nullptr;

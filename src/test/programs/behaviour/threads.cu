@@ -219,3 +219,74 @@ CASE(ElapsedTimeCoversTheWorkBetweenTwoEvents) {
   CHECK(cudaEventElapsedTime(&milliseconds, start, stop));
   EXPECT(milliseconds > 45 && milliseconds < kCaseSeconds * 1000);
 }
+
+CASE(AStreamCallbackIsGivenItsStreamAndStatus) {
+  struct Seen {
+    const int* host;
+    CUstream stream;
+    int status, value;
+  };
+  Device<> device;
+  Pinned<> host;
+  Stream stream;
+  Seen seen{host, nullptr, -1, 0};
+  WriteRamp<<<1, 32, 0, stream>>>(device, kCount, 8);
+  CopyAsync(host, device, stream);
+  auto note = [](CUstream given, CUresult status, void* data) {
+    Seen& seen = *static_cast<Seen*>(data);
+    seen = {seen.host, given, status, seen.host[0]};
+  };
+  CHECK(cuStreamAddCallback(stream, note, &seen, 0));
+  CHECK(cuStreamSynchronize(stream));
+  EXPECT(seen.stream == stream && seen.status == CUDA_SUCCESS && seen.value == 8);
+}
+
+CASE(StreamsKeepAndCopyTheirAttributes) {
+  constexpr auto kPolicy = CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY;
+  Stream first, second;
+  CUstreamAttrValue value{};
+  value.syncPolicy = CU_SYNC_POLICY_YIELD;
+  CHECK(cuStreamSetAttribute(first, kPolicy, &value));
+  CHECK(cuStreamCopyAttributes(second, first));
+  value.syncPolicy = CU_SYNC_POLICY_SPIN;
+  CHECK(cuStreamSetAttribute(first, kPolicy, &value));
+  Middle();
+  CHECK(cuStreamGetAttribute(second, kPolicy, &value));
+  EXPECT_EQ(value.syncPolicy, CU_SYNC_POLICY_YIELD);
+  CHECK(cuStreamGetAttribute(first, kPolicy, &value));
+  EXPECT_EQ(value.syncPolicy, CU_SYNC_POLICY_SPIN);
+}
+
+CASE(AStreamWaitsForAWordThatAnotherWrites) {
+  Device<> device, flag(2);
+  Pinned<> host;
+  Stream producer, consumer;
+  Middle();
+  CHECK(cuStreamWaitValue32(consumer, Address(flag), 3, CU_STREAM_WAIT_VALUE_GEQ));
+  CopyAsync(host, device, consumer);
+  EXPECT_EQ(cuStreamQuery(consumer), CUDA_ERROR_NOT_READY);
+  WriteRamp<<<1, 32, 0, producer>>>(device, kCount, 1);
+  CHECK(cuStreamWriteValue64(producer, Address(flag), 4, 0));
+  CHECK(cuStreamSynchronize(consumer));
+  EXPECT_RAMP(host, kCount, 1);
+  EXPECT_EQ(cuStreamWriteValue32(producer, Address(flag) + 1, 0, 0), CUDA_ERROR_INVALID_VALUE);
+}
+
+CASE(HostAndStreamSignalEachOtherThroughWordsWithNoCall) {
+  Device<> device;
+  Pinned<> source, result, flags(2, cudaHostAllocMapped);
+  Stream stream;
+  volatile int* words = flags;
+  Middle();
+  CHECK(cuStreamWaitValue32(stream, Address(flags), 1, CU_STREAM_WAIT_VALUE_EQ));
+  CopyAsync(device, source, stream);
+  CopyAsync(result, device, stream);
+  CHECK(cuStreamWriteValue32(stream, Address(flags + 1), 2, 0));
+  Pause();
+  SetRamp(source, kCount, 6);
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  words[0] = 1;
+  EXPECT(Eventually([&] { return words[1] == 2; }));
+  EXPECT_RAMP(result, kCount, 6);
+  CHECK(cuStreamSynchronize(stream));
+}

@@ -17,6 +17,8 @@ final class ClientBodies {
   private static final Set<Mode> SENT =
       EnumSet.of(Mode.POSTED, Mode.AWAITED, Mode.CACHED, Mode.SETTING);
 
+  private static final Set<String> WORK = Set.of("captured", "memory");
+
   private ClientBodies() {}
 
   static String generate(CallTable table) {
@@ -28,7 +30,7 @@ final class ClientBodies {
         // An object knows its context, so a call about one needs none to be current.
         boolean anyContext = row.has("nocontext") || row.subject().isPresent();
         source.line("  Call call(Needs::$);", anyContext ? "kInit" : "kContext");
-        row.arguments().forEach(argument -> check(source, argument));
+        row.arguments().forEach(argument -> check(source, row, argument));
         source.line("  frames::$ frame{$};", row.name(), commas(row.sent(), ClientBodies::field));
         send(source, row);
         conclude(source, row);
@@ -38,15 +40,22 @@ final class ClientBodies {
     return source.line("}").toString();
   }
 
-  private static void check(Source source, Argument argument) {
+  private static void check(Source source, Row row, Argument argument) {
     String name = argument.name();
     if (argument.role() == Role.OPTIONAL) {
       return;
     }
-    if (argument.isWritten() || argument.type().isTail()) {
+    if (argument.type() == Type.BYTES && !argument.isWritten()) {
+      source.line(
+          "  Bytes $Bytes = structureAt($, static_cast<int32_t>($));",
+          name,
+          name,
+          argument.detail());
+    } else if (argument.isWritten() || argument.type().isTail()) {
       source.line("  require($ != nullptr);", name);
     } else if (argument.type() == Type.STREAM) {
-      source.line("  uint32_t $Id = call.submitTo($).id;", name, name);
+      boolean isWork = row.mode() == Mode.POSTED || WORK.contains(row.option("keep").orElse(""));
+      source.line("  uint32_t $Id = call.$($).id;", name, isWork ? "submitTo" : "findStream", name);
     } else if (argument.type().isHandle()) {
       source.line("  uint32_t $Id = call.find($, Kind::$).id;", name, name, kind(argument.type()));
     } else if (argument.type() == Type.DEVICE) {
@@ -62,7 +71,7 @@ final class ClientBodies {
     }
     return switch (argument.type()) {
       case STR -> "Bytes::ofCString(" + argument.name() + ")";
-      case BYTES -> "Bytes{" + argument.name() + ", " + argument.detail() + "}";
+      case BYTES -> argument.name() + "Bytes";
       default -> argument.name() + (argument.type().isHandle() ? "Id" : "");
     };
   }

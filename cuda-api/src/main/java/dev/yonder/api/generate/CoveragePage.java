@@ -14,9 +14,9 @@ final class CoveragePage {
     # Coverage
 
     Generated from the [call table](call-table.md), which also explains the modes. Every symbol of
-    the driver and of NVML is exported. One that is not listed here prints a line that names it, and
-    returns `CUDA_ERROR_NOT_SUPPORTED` or `NVML_ERROR_NOT_SUPPORTED`. A listed call's per-thread-stream
-    variant works too.
+    the driver and of NVML is exported. A driver call that is not listed here prints a line that names
+    it, and returns `CUDA_ERROR_NOT_SUPPORTED`; [nvml.md](nvml.md#what-it-refuses) says what an NVML call
+    does. A listed call's per-thread-stream variant works too.
     """
         + section("libcuda.so.1", driver)
         + section("libnvidia-ml.so.1", nvml);

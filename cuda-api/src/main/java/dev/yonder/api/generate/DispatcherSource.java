@@ -7,6 +7,7 @@ import static java.util.stream.Collectors.joining;
 import dev.yonder.api.table.Argument;
 import dev.yonder.api.table.Argument.Role;
 import dev.yonder.api.table.CallTable;
+import dev.yonder.api.table.Mode;
 import dev.yonder.api.table.Row;
 import dev.yonder.api.table.Type;
 import java.util.List;
@@ -27,13 +28,13 @@ final class DispatcherSource {
     source.line(
         "record Dispatcher(Driver driver, Handles handles, Reachable reachable, Reply reply,");
     source.line(
-        "    Ledger ledger$) {", each(groups, group -> capitalized(group) + "Calls " + group));
-    source.line("  Dispatcher(Object... given) { this(new Parts(given)); }");
+        "    DriverValues driverValues, Ledger ledger$) {",
+        each(groups, group -> capitalized(group) + "Calls " + group));
     source.line("  Dispatcher(Parts parts) {");
     source.line("    this(parts.get(Driver.class), parts.get(Handles.class),");
     source.line("        parts.get(Reachable.class), parts.get(Reply.class),");
     source.line(
-        "        parts.get(Ledger.class)$);",
+        "        parts.get(DriverValues.class), parts.get(Ledger.class)$);",
         each(groups, group -> "parts.group(" + capitalized(group) + "Calls.class)"));
     source.line("  }");
     predicate(source, table, "endsCapture", row -> row.option("keep").orElse("").equals("end"));
@@ -126,8 +127,16 @@ final class DispatcherSource {
           "    if (result == 0) reachable.globals().add(reply, $);",
           row.subject().orElseThrow().name());
     }
+    if (row.has("driver")) {
+      source.line("    if (result == 0) driverValues.reveal(\"the result of $\");", row.name());
+    }
     Keeping.after(source, row);
-    row.withRole(Role.END).ifPresent(ended -> source.line("    handles.forget($);", ended.name()));
+    row.withRole(Role.END)
+        .ifPresent(ended ->
+            source.line(
+                "    $handles.forget($);",
+                row.mode() == Mode.AWAITED ? "if (result == 0) " : "",
+                ended.name()));
     source.line("    return result;").line("  }");
   }
 

@@ -4,6 +4,7 @@ import dev.yonder.api.table.Argument;
 import dev.yonder.api.table.Argument.Role;
 import dev.yonder.api.table.Mode;
 import dev.yonder.api.table.Row;
+import java.util.List;
 
 /**
  * What the worker's ledger is told of a frame, so that a checkpoint can have the same effect.
@@ -37,7 +38,9 @@ final class Keeping {
     }
     return switch (keep) {
       case "nothing", "memory", "end" -> "";
-      case "subject" -> "ledger.kept(frame);";
+      case "subject" -> row.has("staged") ? "ledger.keptWithImage(frame);" : "ledger.kept(frame);";
+      case "last" -> last(row);
+      case "renew" -> "ledger.renewed(frame);";
       case "handles" -> "ledger.keptIfBinding(frame);";
       case "captured" -> "ledger.submitted(frame, stream);";
       case "update" -> "ledger.update(frame);";
@@ -47,6 +50,14 @@ final class Keeping {
           (created.isEmpty() ? "ledger.kept(frame);" : created) + " ledger.captureBegan(graph);";
       default -> throw new IllegalArgumentException(row.name() + " has the unknown keep=" + keep);
     };
+  }
+
+  private static String last(Row row) {
+    List<String> handles =
+        row.sent().stream().filter(each -> each.type().isHandle()).map(Argument::name).toList();
+    boolean hasAttribute = row.sent().stream().anyMatch(each -> each.name().equals("attribute"));
+    return "ledger.last(frame, %s, %s);"
+        .formatted(handles.getFirst(), hasAttribute ? "attribute" : handles.getLast());
   }
 
   private static String implied(Row row) {
@@ -60,7 +71,7 @@ final class Keeping {
               row.sent().indexOf(row.withRole(Role.VALUE).orElseThrow()));
     }
     if (row.mode() == Mode.CACHED) {
-      return row.has("global") ? "ledger.kept(frame);" : "";
+      return row.has("global") || row.has("driver") ? "ledger.kept(frame);" : "";
     }
     throw new IllegalArgumentException(
         row.name() + " may make state, and has no keep= to say how a checkpoint makes it again");

@@ -22,7 +22,17 @@ public record Row(
     List<Argument> arguments,
     Map<String, String> options) {
   private static final Set<String> OPTIONS =
-      Set.of("client", "worker", "keep", "alias", "nocontext", "global", "staged", "ptsz", "ptds");
+      Set.of(
+          "client",
+          "worker",
+          "keep",
+          "alias",
+          "nocontext",
+          "global",
+          "staged",
+          "driver",
+          "ptsz",
+          "ptds");
 
   public Row {
     arguments = List.copyOf(arguments);

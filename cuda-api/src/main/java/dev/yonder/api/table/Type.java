@@ -12,7 +12,7 @@ public enum Type {
   /** The address of memory that the device may reach; its detail says how many bytes. */
   RANGE("uint64_t", 8),
   STR("const char*", 8),
-  /** A pointer to a structure that holds no pointer or handle; its detail is the size. */
+  /** A pointer to a structure that holds no pointer or handle; its detail gives the size. */
   BYTES("const void*", 8),
   /** Bytes of any length; only in frames. */
   BLOB("Bytes", 8),
@@ -41,7 +41,9 @@ public enum Type {
   /** Memory that another process or API made. */
   IMPORT,
   LINK,
-  USEROBJECT;
+  USEROBJECT,
+  /** A green context. */
+  GREEN;
 
   private static final String HANDLE = "Handle";
 
@@ -83,6 +85,7 @@ public enum Type {
       case FUNCTION -> owner == MODULE || owner == KERNEL;
       case KERNEL, MODULE -> owner == LIBRARY;
       case NODE -> owner == GRAPH;
+      case GRAPH -> owner == NODE;
       default -> false;
     };
   }

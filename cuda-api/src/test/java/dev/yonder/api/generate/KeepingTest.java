@@ -34,4 +34,22 @@ class KeepingTest {
     assertThat(DispatcherSource.generate(table))
         .contains("ledger.created(frame, thing)", "ledger.ended(frame, thing)");
   }
+
+  @Test
+  void theLastOfAKindIsToldApartByItsAttributeOrElseItsLastHandle() {
+    CallTable table =
+        CallTable.parse(
+            """
+            cuThingSet 1000 awaited @1 (stream thing, i32 attribute, u64 number) keep=last
+            cuThingEnable 1000 awaited @2 (exec thing, node part, u32 enabled) keep=last
+            """);
+    assertThat(DispatcherSource.generate(table))
+        .contains("ledger.last(frame, thing, attribute)", "ledger.last(frame, thing, part)");
+  }
+
+  @Test
+  void anObjectOutlivesAnAwaitedDestructionThatFails() {
+    CallTable table = CallTable.parse("cuThingDestroy 1000 awaited @1 (end node thing)");
+    assertThat(DispatcherSource.generate(table)).contains("if (result == 0) handles.forget(thing)");
+  }
 }

@@ -38,20 +38,43 @@ class HeadersTest {
       shape.block[0]=blockDimX shape.sharedBytes=sharedMemBytes parameters=kernelParams \
       extra=extra kernel=kern context=ctx
       CopyNodeParameters CUDA_MEMCPY_NODE_PARAMS flags=flags context=copyCtx \
-      source.x=copyParams.srcXInBytes source.y=copyParams.srcY source.z=copyParams.srcZ \
-      source.level=copyParams.srcLOD source.memoryType=copyParams.srcMemoryType \
-      source.host=copyParams.srcHost source.device=copyParams.srcDevice \
-      source.array=copyParams.srcArray source.pitch=copyParams.srcPitch \
-      source.height=copyParams.srcHeight destination.x=copyParams.dstXInBytes \
-      destination.memoryType=copyParams.dstMemoryType destination.host=copyParams.dstHost \
-      destination.device=copyParams.dstDevice destination.height=copyParams.dstHeight \
-      width=copyParams.WidthInBytes height=copyParams.Height depth=copyParams.Depth
+      box.source.x=copyParams.srcXInBytes box.source.y=copyParams.srcY \
+      box.source.z=copyParams.srcZ box.source.level=copyParams.srcLOD \
+      box.source.memoryType=copyParams.srcMemoryType box.source.host=copyParams.srcHost \
+      box.source.device=copyParams.srcDevice box.source.array=copyParams.srcArray \
+      box.source.pitch=copyParams.srcPitch box.source.height=copyParams.srcHeight \
+      box.destination.x=copyParams.dstXInBytes \
+      box.destination.memoryType=copyParams.dstMemoryType \
+      box.destination.host=copyParams.dstHost box.destination.device=copyParams.dstDevice \
+      box.destination.height=copyParams.dstHeight box.width=copyParams.WidthInBytes \
+      box.height=copyParams.Height box.depth=copyParams.Depth
       FillNodeParameters CUDA_MEMSET_NODE_PARAMS_v2 destination=dst pitch=pitch value=value \
       elementBytes=elementSize width=width height=height context=ctx
       HostNodeParameters CUDA_HOST_NODE_PARAMS_v2 function=fn data=userData
       ChildNodeParameters CUDA_CHILD_GRAPH_NODE_PARAMS graph=graph ownership=ownership
       NodeParameters CUgraphNodeParams type=type kernel=kernel copy=memcpy fill=memset host=host \
-      child=graph
+      child=graph event=eventRecord.event allocation=alloc freed=free.dptr batch=memOp \
+      conditional=conditional
+      AllocationNodeParameters CUDA_MEM_ALLOC_NODE_PARAMS_v2 pool.type=poolProps.allocType \
+      pool.handleTypes=poolProps.handleTypes pool.locationType=poolProps.location.type \
+      pool.locationId=poolProps.location.id access=accessDescs accessCount=accessDescCount \
+      size=bytesize address=dptr
+      BatchNodeParameters CUDA_BATCH_MEM_OP_NODE_PARAMS_v2 context=ctx count=count \
+      operations=paramArray flags=flags
+      ConditionalNodeParameters CUDA_CONDITIONAL_NODE_PARAMS condition=handle type=type \
+      count=size bodies=phGraph_out context=ctx
+      InstantiateParameters CUDA_GRAPH_INSTANTIATE_PARAMS flags=flags uploadStream=hUploadStream \
+      errorNode=hErrNode_out result=result_out
+      UpdateResult CUgraphExecUpdateResultInfo result=result node=errorNode fromNode=errorFromNode
+      MemoryOperation CUstreamBatchMemOpParams type=operation address=waitValue.address \
+      value=waitValue.value64 flags=waitValue.flags barrierFlags=memoryBarrier.flags
+      DeviceLaunch CUDA_LAUNCH_PARAMS function=function shape.grid[0]=gridDimX stream=hStream \
+      parameters=kernelParams
+      DeviceProperties CUdevprop values[0]=maxThreadsPerBlock values[13]=textureAlign
+      Affinity CUexecAffinityParam type=type multiprocessors=param.smCount.val
+      ContextParameters CUctxCreateParams affinities=execAffinityParams \
+      affinityCount=numExecAffinityParams graphics=cigParams
+      Resource CUdevResource type=type multiprocessors=sm
       """;
 
   private final CallTable table = CallTable.driver();
@@ -70,6 +93,9 @@ class HeadersTest {
             #define __CUDA_API_VERSION_INTERNAL // Declares the older versions too.
             #include <cudaTypedefs.h>
             #include <type_traits>
+            // Their header is not part of every toolkit.
+            using PFN_cuProfilerStart_v4000 = CUresult (*)();
+            using PFN_cuProfilerStop_v4000 = CUresult (*)();
             template <int...> struct Sizes;
             template <class... Arguments>
             Sizes<sizeof(Arguments)...>* sizesOf(CUresult (*)(Arguments...));
@@ -116,10 +142,9 @@ class HeadersTest {
             .filter(typedef -> typedef.group(3) != null)
             .collect(toMap(typedef -> typedef.group(1), typedef -> typedef.group(3), (a, _) -> a));
     assertThat(declaredRows())
-        .allSatisfy(
-            row ->
-                assertThat(row.perThreadName().orElse(row.name()))
-                    .isEqualTo(row.name() + suffixes.getOrDefault(row.baseName(), "")));
+        .allSatisfy(row ->
+            assertThat(row.perThreadName().orElse(row.name()))
+                .isEqualTo(row.name() + suffixes.getOrDefault(row.baseName(), "")));
   }
 
   @Test

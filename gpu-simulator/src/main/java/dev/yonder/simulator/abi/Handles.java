@@ -2,6 +2,7 @@ package dev.yonder.simulator.abi;
 
 import java.util.HashMap;
 import java.util.Map;
+import java.util.function.Predicate;
 
 /**
  * The objects behind opaque handles. A handle is never reused, so a stale one is always noticed.
@@ -23,6 +24,15 @@ public final class Handles {
       throw new DriverException(Result.INVALID_HANDLE);
     }
     return type.cast(object);
+  }
+
+  public <T> T find(Class<T> type, Predicate<T> wanted) {
+    return objects.values().stream()
+        .filter(type::isInstance)
+        .map(type::cast)
+        .filter(wanted)
+        .findAny()
+        .orElseThrow(() -> new DriverException(Result.INVALID_HANDLE));
   }
 
   public <T> T remove(long handle, Class<T> type) {

@@ -5,6 +5,7 @@ import static dev.yonder.simulator.abi.DriverCall.Needs.INIT;
 import dev.yonder.simulator.abi.DriverCall;
 import dev.yonder.simulator.abi.DriverException;
 import dev.yonder.simulator.abi.Host;
+import dev.yonder.simulator.abi.Result;
 import dev.yonder.simulator.work.Capture;
 import dev.yonder.simulator.work.Graph;
 import dev.yonder.simulator.work.Stream;
@@ -57,6 +58,21 @@ final class CaptureCalls {
         context.handles.get(graph, Graph.class),
         false,
         new NodeParameters(context).dependencies(dependencies, edges, count));
+  }
+
+  @DriverCall
+  void cuStreamUpdateCaptureDependencies_v2(
+      long handle, long dependencies, long edges, long count, int replace) {
+    DriverException.requireValid(replace == 0 || replace == 1);
+    Stream stream = context.stream(handle);
+    context
+        .streams
+        .capture(stream)
+        .orElseThrow(() -> new DriverException(Result.ILLEGAL_STATE))
+        .setFrontier(
+            stream,
+            new NodeParameters(context).dependencies(dependencies, edges, count),
+            replace != 0);
   }
 
   @DriverCall

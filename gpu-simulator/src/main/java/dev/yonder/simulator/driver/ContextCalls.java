@@ -92,6 +92,10 @@ final class ContextCalls {
     }
   }
 
+  /** There is no cache for anything to persist in. */
+  @DriverCall(CONTEXT)
+  void cuCtxResetPersistingL2Cache() {}
+
   private void requireLimit(int limit) {
     DriverException.requireValid(limit >= 0 && limit < LIMITS_END);
     DriverException.require(limit < limits.length, Result.UNSUPPORTED_LIMIT);

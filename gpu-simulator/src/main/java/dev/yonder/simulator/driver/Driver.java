@@ -24,7 +24,11 @@ public final class Driver implements AutoCloseable {
             new FunctionCalls(context),
             new LaunchCalls(context),
             new CaptureCalls(context),
-            new GraphCalls(context)));
+            new GraphCalls(context),
+            new NodeCalls(context),
+            new ExecCalls(context),
+            new LinkCalls(context),
+            new StreamMemoryCalls(context)));
     exports = new Exports(topics, context.device.lock(), context::require, diagnostics);
   }
 

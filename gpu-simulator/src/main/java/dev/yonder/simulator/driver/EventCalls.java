@@ -7,7 +7,7 @@ import dev.yonder.simulator.abi.DriverException;
 import dev.yonder.simulator.abi.Host;
 import dev.yonder.simulator.abi.Result;
 import dev.yonder.simulator.work.Event;
-import dev.yonder.simulator.work.Stream;
+import dev.yonder.simulator.work.EventOperation;
 
 /** Events, and streams that wait for them. */
 final class EventCalls {
@@ -40,12 +40,28 @@ final class EventCalls {
 
   @DriverCall
   void cuEventRecordWithFlags(long event, long stream, int flags) {
-    context.streams.record(event(event), stream(stream, flags));
+    if (flags == EXTERNAL) {
+      context.submit(capturing(stream), new EventOperation(event(event), event, true));
+    } else {
+      DriverException.requireValid(flags == 0);
+      context.streams.record(event(event), context.stream(stream));
+    }
   }
 
   @DriverCall
   void cuStreamWaitEvent(long stream, long event, int flags) {
-    context.streams.waitFor(stream(stream, flags), event(event));
+    if (flags == EXTERNAL) {
+      context.submit(capturing(stream), new EventOperation(event(event), event, false));
+    } else {
+      DriverException.requireValid(flags == 0);
+      context.streams.waitFor(context.stream(stream), event(event));
+    }
+  }
+
+  @DriverCall
+  void cuCtxWaitEvent(long handle, long event) {
+    DriverException.require(handle == Context.HANDLE, Result.INVALID_CONTEXT);
+    context.streams.waitInAll(event(event));
   }
 
   @DriverCall
@@ -68,13 +84,9 @@ final class EventCalls {
     return context.handles.get(handle, Event.class);
   }
 
-  private Stream stream(long handle, int flags) {
-    Stream stream = context.stream(handle);
-    DriverException.requireValid((flags & ~EXTERNAL) == 0);
-    if (flags == EXTERNAL) {
-      DriverException.require(context.streams.capture(stream).isPresent(), Result.ILLEGAL_STATE);
-      throw DriverException.unsupported("an external event in a capture");
-    }
+  private long capturing(long stream) {
+    DriverException.require(
+        context.streams.capture(context.stream(stream)).isPresent(), Result.ILLEGAL_STATE);
     return stream;
   }
 }

@@ -41,6 +41,18 @@ final class FunctionCalls {
     ContextCalls.requireCacheConfig(config);
   }
 
+  /** Every function is loaded with its module. */
+  @DriverCall
+  void cuFuncIsLoaded(long stateOut, long function) {
+    function(function);
+    Host.setInt(stateOut, 1);
+  }
+
+  @DriverCall
+  void cuFuncLoad(long function) {
+    function(function);
+  }
+
   @DriverCall
   void cuFuncGetParamInfo(long function, long index, long offsetOut, long bytesOut) {
     List<Slot> parameters = function(function).kernel.parameters();

@@ -5,22 +5,20 @@ import static dev.yonder.simulator.abi.DriverException.requireValid;
 import dev.yonder.simulator.abi.DriverCall;
 import dev.yonder.simulator.abi.DriverException;
 import dev.yonder.simulator.abi.Host;
-import dev.yonder.simulator.work.ExecutableGraph;
+import dev.yonder.simulator.abi.Result;
 import dev.yonder.simulator.work.Graph;
-import dev.yonder.simulator.work.Operation;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 
-/** Building, instantiating, updating and launching graphs. */
+/** Graphs as wholes, and their edges. Every edge is of the default type. */
 final class GraphCalls {
-  /** Freeing memory nodes at launch and using node priorities, neither of which exists here. */
-  private static final long HARMLESS_FLAGS = 0x1 | 0x8;
-
   private final Context context;
-  private final NodeParameters parameters;
 
   GraphCalls(Context context) {
     this.context = context;
-    this.parameters = new NodeParameters(context);
   }
 
   @DriverCall
@@ -32,6 +30,27 @@ final class GraphCalls {
   @DriverCall
   void cuGraphDestroy(long graph) {
     graph(graph).destroy();
+  }
+
+  @DriverCall
+  void cuGraphClone(long cloneOut, long graph) {
+    requireValid(cloneOut != 0);
+    Host.setLong(cloneOut, graph(graph).copy().handle());
+  }
+
+  @DriverCall
+  void cuGraphNodeFindInClone(long nodeOut, long original, long clone) {
+    Host.setLong(
+        nodeOut,
+        graph(clone)
+            .copyOf(node(original))
+            .orElseThrow(() -> new DriverException(Result.INVALID_VALUE))
+            .handle());
+  }
+
+  @DriverCall
+  void cuGraphDestroyNode(long node) {
+    node(node).graph().remove(node(node));
   }
 
   @DriverCall
@@ -49,62 +68,74 @@ final class GraphCalls {
   }
 
   @DriverCall
-  void cuGraphNodeGetType(long node, long typeOut) {
-    Host.setInt(typeOut, node(node).operation().nodeType());
+  void cuGraphNodeGetDependencies_v2(long node, long nodesOut, long edgesOut, long countInOut) {
+    clearEdges(edgesOut, countInOut);
+    list(node(node).dependencies(), nodesOut, countInOut);
   }
 
   @DriverCall
-  void cuGraphAddNode_v2(
-      long nodeOut, long graph, long dependencies, long edges, long count, long description) {
-    List<Graph.Node> after = parameters.dependencies(dependencies, edges, count);
-    add(nodeOut, graph, parameters.operation(description), after);
+  void cuGraphNodeGetDependentNodes_v2(long handle, long nodesOut, long edgesOut, long countInOut) {
+    Graph.Node node = node(handle);
+    clearEdges(edgesOut, countInOut);
+    list(
+        node.graph().nodes().stream().filter(each -> each.dependencies().contains(node)).toList(),
+        nodesOut,
+        countInOut);
   }
 
   @DriverCall
-  void cuGraphAddChildGraphNode(
-      long nodeOut, long graph, long dependencies, long count, long child) {
-    add(nodeOut, graph, graph(child).snapshot(), parameters.dependencies(dependencies, 0, count));
-  }
-
-  @DriverCall
-  void cuGraphInstantiateWithFlags(long executableOut, long graph, long flags) {
-    requireValid(executableOut != 0);
-    if ((flags & ~HARMLESS_FLAGS) != 0) {
-      throw DriverException.unsupported("instantiating with the flags 0x%x".formatted(flags));
+  void cuGraphGetEdges_v2(long graph, long fromOut, long toOut, long edgesOut, long countInOut) {
+    List<Graph.Node> from = new ArrayList<>();
+    List<Graph.Node> to = new ArrayList<>();
+    for (Graph.Node node : graph(graph).nodes()) {
+      from.addAll(node.dependencies());
+      node.dependencies().forEach(_ -> to.add(node));
     }
-    Host.setLong(executableOut, context.handles.add(new ExecutableGraph(graph(graph))));
-  }
-
-  /** An instantiated graph is already where it runs, so this only checks its handles. */
-  @DriverCall
-  void cuGraphUpload(long executable, long stream) {
-    executable(executable);
-    context.streams.requireNotCapturing(context.stream(stream));
+    clearEdges(edgesOut, countInOut);
+    list(from, fromOut, countInOut);
+    list(to, toOut, countInOut);
   }
 
   @DriverCall
-  void cuGraphLaunch(long executable, long stream) {
-    executable(executable).launch(context.streams, context.stream(stream));
+  void cuGraphAddDependencies_v2(long graph, long from, long to, long edges, long count) {
+    setEdges(graph(graph), from, to, edges, count, true);
   }
 
   @DriverCall
-  void cuGraphExecDestroy(long executable) {
-    context.handles.remove(executable, ExecutableGraph.class);
+  void cuGraphRemoveDependencies_v2(long graph, long from, long to, long edges, long count) {
+    setEdges(graph(graph), from, to, edges, count, false);
   }
 
+  /** Prints each node's type and edges, whatever the flags ask for. */
   @DriverCall
-  void cuGraphExecKernelNodeSetParams_v2(long executable, long node, long description) {
-    executable(executable).update(node(node), parameters.kernel(description));
+  void cuGraphDebugDotPrint(long graph, long path, int flags) {
+    StringBuilder text = new StringBuilder("digraph dot {\n");
+    List<Graph.Node> nodes = graph(graph).nodes();
+    for (Graph.Node node : nodes) {
+      int place = nodes.indexOf(node);
+      text.append("node_%d[label=\"type %d\"];\n".formatted(place, node.operation().nodeType()));
+      node.dependencies()
+          .forEach(
+              from -> text.append("node_%d -> node_%d;\n".formatted(nodes.indexOf(from), place)));
+    }
+    try {
+      Files.writeString(Path.of(Host.getString(path)), text.append("}\n"));
+    } catch (IOException e) {
+      throw new DriverException(Result.OPERATING_SYSTEM, e.toString());
+    }
   }
 
-  @DriverCall
-  void cuGraphExecChildGraphNodeSetParams(long executable, long node, long child) {
-    executable(executable).update(node(node), graph(child).snapshot());
+  private void setEdges(Graph graph, long from, long to, long edges, long count, boolean present) {
+    for (long i = 0; i < count; i++) {
+      NodeParameters.requirePlainEdge(edges, i);
+      graph.setEdge(node(Host.getElement(from, i)), node(Host.getElement(to, i)), present);
+    }
   }
 
-  private void add(long nodeOut, long graph, Operation operation, List<Graph.Node> after) {
-    requireValid(nodeOut != 0);
-    Host.setLong(nodeOut, graph(graph).add(operation, after).handle());
+  private static void clearEdges(long edgesOut, long countIn) {
+    if (edgesOut != 0) {
+      Host.at(edgesOut, Host.getLong(countIn) * Long.BYTES).fill((byte) 0);
+    }
   }
 
   /** With no array, only counts. An array's spare entries are cleared. */
@@ -122,9 +153,5 @@ final class GraphCalls {
 
   private Graph.Node node(long handle) {
     return context.handles.get(handle, Graph.Node.class);
-  }
-
-  private ExecutableGraph executable(long handle) {
-    return context.handles.get(handle, ExecutableGraph.class);
   }
 }

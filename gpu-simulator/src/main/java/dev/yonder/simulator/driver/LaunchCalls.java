@@ -14,6 +14,8 @@ import dev.yonder.simulator.interpreter.Dimensions;
  * </pre>
  */
 final class LaunchCalls {
+  static final int LAST_ATTRIBUTE = 16;
+
   private static final long ATTRIBUTE_BYTES = 72;
   private static final int COOPERATIVE = 2;
   private static final int CLUSTER_DIMENSIONS = 4;
@@ -49,7 +51,8 @@ final class LaunchCalls {
   void cuLaunchKernelEx(long config, long function, long parameters, long extra) {
     int count = Host.getInt(config + 48);
     for (int i = 0; i < count; i++) {
-      requireHonoured(Host.getLong(config + 40) + i * ATTRIBUTE_BYTES);
+      long attribute = Host.getLong(config + 40) + i * ATTRIBUTE_BYTES;
+      requireHonoured(Host.getInt(attribute), attribute + 8);
     }
     launch(function, LaunchShape.at(config), Host.getLong(config + 32), parameters, extra);
   }
@@ -59,18 +62,17 @@ final class LaunchCalls {
     context.submit(stream, shape.launch(function, parameters, extra));
   }
 
-  private static void requireHonoured(long attribute) {
-    int id = Host.getInt(attribute);
+  static void requireHonoured(int id, long value) {
     switch (id) {
       // Hints about caches, scheduling and overlap, which cannot change a result.
       case 0, 1, 3, 5, 6, 8, 9, 10, 11, 14, 16 -> {}
       case COOPERATIVE -> {
-        if (Host.getInt(attribute + 8) != 0) {
+        if (Host.getInt(value) != 0) {
           throw DriverException.unsupported("a cooperative launch");
         }
       }
       case CLUSTER_DIMENSIONS -> {
-        if (LaunchShape.dimensionsAt(attribute + 8).count() > 1) {
+        if (LaunchShape.dimensionsAt(value).count() > 1) {
           throw DriverException.unsupported("a launch in clusters");
         }
       }

@@ -29,6 +29,11 @@ record LaunchShape(Dimensions grid, Dimensions block, int sharedBytes) {
     return new Dimensions(Host.getInt(pointer), Host.getInt(pointer + 4), Host.getInt(pointer + 8));
   }
 
+  void writeTo(long pointer) {
+    int[] fields = {grid.x(), grid.y(), grid.z(), block.x(), block.y(), block.z(), sharedBytes};
+    Host.at(pointer, (long) fields.length * Integer.BYTES).copyFrom(MemorySegment.ofArray(fields));
+  }
+
   /** Checks the launch, and copies its arguments from one of the two arrays. */
   Operation launch(LoadedFunction function, long parameters, long extra) {
     Kernel kernel = function.kernel;

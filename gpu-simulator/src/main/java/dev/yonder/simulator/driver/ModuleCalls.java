@@ -82,6 +82,19 @@ final class ModuleCalls {
     Host.setLong(kernelOut, moduleOf(library).function(Host.getString(name)).kernelHandle);
   }
 
+  @DriverCall
+  void cuLibraryGetKernelCount(long countOut, long library) {
+    Host.setInt(countOut, moduleOf(library).functions().size());
+  }
+
+  @DriverCall
+  void cuLibraryEnumerateKernels(long kernelsOut, int capacity, long library) {
+    List<LoadedFunction> functions = moduleOf(library).functions();
+    for (int i = 0; i < Math.min(functions.size(), Integer.toUnsignedLong(capacity)); i++) {
+      Host.setLong(kernelsOut + (long) i * Long.BYTES, functions.get(i).kernelHandle);
+    }
+  }
+
   @DriverCall(CONTEXT)
   void cuLibraryGetModule(long moduleOut, long library) {
     Host.setLong(moduleOut, moduleOf(library).handle);

@@ -6,11 +6,15 @@ import dev.yonder.simulator.abi.DriverException;
 import dev.yonder.simulator.abi.Host;
 import dev.yonder.simulator.abi.Result;
 import dev.yonder.simulator.work.Buffer;
+import dev.yonder.simulator.work.Event;
+import dev.yonder.simulator.work.EventOperation;
 import dev.yonder.simulator.work.Graph;
+import dev.yonder.simulator.work.MemoryBatch;
 import dev.yonder.simulator.work.Operation;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Reads the C structs that describe graph nodes.
@@ -23,6 +27,8 @@ import java.util.Set;
  * memset    0 address     8 pitch   16 value        20 element size   24 width   32 height
  * host      0 function    8 data
  * child     0 graph       8 ownership
+ * event     0 event
+ * batch     0 context     8 count   16 items        24 flags
  * </pre>
  */
 final class NodeParameters {
@@ -50,8 +56,31 @@ final class NodeParameters {
           new Operation.CallHost(Host.getLong(at), Host.getLong(at + 8));
       case Operation.Sequence.NODE_TYPE -> child(at);
       case Operation.Empty.NODE_TYPE -> new Operation.Empty();
+      case EventOperation.WAIT_NODE_TYPE, EventOperation.RECORD_NODE_TYPE ->
+          new EventOperation(
+              context.handles.get(Host.getLong(at), Event.class),
+              Host.getLong(at),
+              type == EventOperation.RECORD_NODE_TYPE);
+      case MemoryBatch.NODE_TYPE ->
+          StreamMemoryCalls.read(
+              context, Host.getInt(at + 8), Host.getLong(at + 16), Host.getInt(at + 24));
       default -> throw DriverException.unsupported("a graph node of type " + type);
     };
+  }
+
+  /** The graph that a node with these parameters is to own: the given one if moved, else a copy. */
+  @Nullable Graph embedded(long pointer) {
+    if (Host.getInt(pointer) != Operation.Sequence.NODE_TYPE) {
+      return null;
+    }
+    Graph graph = context.handles.get(Host.getLong(pointer + 16), Graph.class);
+    return Host.getInt(pointer + 24) != 0 ? graph : graph.copy();
+  }
+
+  static void requirePlainEdge(long edges, long index) {
+    if (edges != 0 && Host.getElement(edges, index) != 0) {
+      throw DriverException.unsupported("an edge with ports or a type");
+    }
   }
 
   Operation kernel(long at) {
@@ -64,17 +93,17 @@ final class NodeParameters {
     List<Graph.Node> nodes = new ArrayList<>();
     for (long i = 0; i < count; i++) {
       nodes.add(context.handles.get(Host.getElement(handles, i), Graph.Node.class));
-      if (edges != 0 && Host.getElement(edges, i) != 0) {
-        throw DriverException.unsupported("an edge with ports or a type");
-      }
+      requirePlainEdge(edges, i);
     }
     requireValid(Set.copyOf(nodes).size() == count);
     return nodes;
   }
 
   private Operation copy(long at) {
-    if (Host.getLong(at + 200) != 1 || Host.getLong(at + 208) != 1) {
-      throw DriverException.unsupported("a copy whose height or depth is not 1");
+    boolean hasArray =
+        Host.getInt(at + 48) == MEMORY_ARRAY || Host.getInt(at + 136) == MEMORY_ARRAY;
+    if (hasArray || Host.getLong(at + 200) != 1 || Host.getLong(at + 208) != 1) {
+      return new BoxCopy(context, at + 16);
     }
     long bytes = Host.getLong(at + 192);
     return new Operation.Copy(end(at + 104, bytes, true), end(at + 16, bytes, false), bytes);
@@ -87,7 +116,6 @@ final class NodeParameters {
       case MEMORY_HOST -> transfers.any(Host.getLong(at + 40) + offset, bytes, write);
       case MEMORY_DEVICE -> transfers.device(Host.getLong(at + 48) + offset, bytes, write);
       case MEMORY_UNIFIED -> transfers.any(Host.getLong(at + 48) + offset, bytes, write);
-      case MEMORY_ARRAY -> throw DriverException.unsupported("a copy of an array");
       default -> throw new DriverException(Result.INVALID_VALUE);
     };
   }
@@ -103,9 +131,6 @@ final class NodeParameters {
   }
 
   private Operation child(long at) {
-    if (Host.getInt(at + 8) != 0) {
-      throw DriverException.unsupported("moving a child graph into its parent");
-    }
     return context.handles.get(Host.getLong(at), Graph.class).snapshot();
   }
 }

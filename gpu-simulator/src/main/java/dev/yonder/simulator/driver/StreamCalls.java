@@ -7,12 +7,16 @@ import dev.yonder.simulator.abi.DriverException;
 import dev.yonder.simulator.abi.Host;
 import dev.yonder.simulator.work.Operation;
 import dev.yonder.simulator.work.Stream;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.WeakHashMap;
 
 /** Streams. Each has its own thread, so a priority has nothing to decide. */
 final class StreamCalls {
   private static final int NON_BLOCKING = 1;
 
   private final Context context;
+  private final Map<Stream, Map<Integer, byte[]>> attributes = new WeakHashMap<>();
 
   StreamCalls(Context context) {
     this.context = context;
@@ -42,6 +46,25 @@ final class StreamCalls {
   @DriverCall
   void cuStreamSynchronize(long stream) {
     context.device.await(context.streams.completion(context.stream(stream)));
+  }
+
+  @DriverCall
+  void cuStreamGetAttribute(long stream, int id, long valueOut) {
+    Hints.get(attributes(stream), id, valueOut);
+  }
+
+  @DriverCall
+  void cuStreamSetAttribute(long stream, int id, long value) {
+    Hints.set(attributes(stream), id, value);
+  }
+
+  @DriverCall
+  void cuStreamCopyAttributes(long destination, long source) {
+    Hints.copy(attributes(destination), attributes(source));
+  }
+
+  private Map<Integer, byte[]> attributes(long stream) {
+    return attributes.computeIfAbsent(context.stream(stream), _ -> new HashMap<>());
   }
 
   @DriverCall

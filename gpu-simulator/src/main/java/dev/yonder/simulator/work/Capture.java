@@ -57,6 +57,15 @@ public final class Capture {
     frontiers.computeIfAbsent(stream, _ -> new LinkedHashSet<>()).addAll(dependencies);
   }
 
+  /** Adds to the nodes that the stream's next one will depend on, or replaces them. */
+  public void setFrontier(Stream stream, Collection<Graph.Node> nodes, boolean replace) {
+    graph.requireOwn(nodes);
+    if (replace) {
+      frontiers.put(stream, new LinkedHashSet<>());
+    }
+    join(stream, nodes);
+  }
+
   void add(Stream stream, Operation operation) {
     requireValid();
     frontiers.put(stream, new LinkedHashSet<>(List.of(graph.add(operation, frontier(stream)))));

@@ -25,6 +25,7 @@ public final class Streams {
 
   private final Map<Stream, Capture> captures = new HashMap<>();
   private CompletableFuture<?> contextEvents = CompletableFuture.completedFuture(null);
+  private CompletableFuture<?> awaitedByAll = contextEvents;
   private long lastCaptureId;
 
   public Streams(Device device) {
@@ -38,6 +39,7 @@ public final class Streams {
   public Stream create(boolean blocking) {
     draining.removeIf(stream -> stream.tail().isDone() && streams.remove(stream));
     Stream stream = new Stream(blocking);
+    stream.waitFor(awaitedByAll);
     streams.add(stream);
     return stream;
   }
@@ -85,6 +87,13 @@ public final class Streams {
   public void recordAfterAll(Event event) {
     event.recordAfter(completion());
     contextEvents = event.completion();
+  }
+
+  /** All later work waits for the event, that of new streams too. */
+  public void waitInAll(Event event) {
+    requireNoCapture(_ -> true, Result.STREAM_CAPTURE_UNSUPPORTED);
+    awaitedByAll = CompletableFuture.allOf(awaitedByAll, event.completion());
+    streams.forEach(stream -> stream.waitFor(awaitedByAll));
   }
 
   public void record(Event event, Stream stream) {

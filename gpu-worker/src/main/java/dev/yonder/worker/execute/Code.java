@@ -5,6 +5,7 @@ import static dev.yonder.worker.driver.CudaException.require;
 import static dev.yonder.worker.driver.Results.CUDA_ERROR_INVALID_IMAGE;
 import static dev.yonder.worker.driver.Results.CUDA_ERROR_INVALID_VALUE;
 import static dev.yonder.worker.driver.Results.CUDA_SUCCESS;
+import static java.util.Objects.requireNonNull;
 
 import dev.yonder.protocol.transport.Native;
 import dev.yonder.worker.driver.CudaException;
@@ -32,6 +33,7 @@ final class Code implements Dispatcher.CodeCalls {
   private final Reply reply;
   private final Map<Integer, Image> loaded = new HashMap<>();
   private @Nullable Image staged;
+  private @Nullable Image lastInput;
 
   Code(Driver driver, Handles handles, Reply reply) {
     this.driver = driver;
@@ -60,6 +62,22 @@ final class Code implements Dispatcher.CodeCalls {
     return staged;
   }
 
+  /**
+   * Takes the staged image for the linker. A checkpoint may need it for as long as the link lives.
+   */
+  Image takeInput() {
+    Image input = staged();
+    staged = null;
+    input.outliveItsModule();
+    lastInput = input;
+    part(input, 0);
+    return input;
+  }
+
+  @Nullable Image lastInput() {
+    return lastInput;
+  }
+
   void dropStaged() {
     if (staged != null) {
       staged.release();
@@ -72,6 +90,13 @@ final class Code implements Dispatcher.CodeCalls {
     Image image = offset == 0 ? stage(total) : staged();
     require(AddressRange.within(offset, length, 0, image.size));
     Native.copy(bytes, image.address + offset, length);
+    return CUDA_SUCCESS;
+  }
+
+  @Override
+  public int yoStageCopy(int library) {
+    Image original = requireNonNull(loaded.get(library));
+    Native.copy(original.address, stage(original.size).address, original.size);
     return CUDA_SUCCESS;
   }
 
@@ -96,6 +121,24 @@ final class Code implements Dispatcher.CodeCalls {
         check(driver.cuModuleEnumerateFunctions(functions, count, handles.real(module)));
         for (long index = 0; index < count; index++) {
           check(driver.cuFuncGetName(out, Native.getLong(functions + index * Long.BYTES)));
+          reply.addString(Native.getLong(out));
+        }
+      }
+    }
+    return CUDA_SUCCESS;
+  }
+
+  @Override
+  public int yoListKernels(int library) {
+    try (Arena arena = Arena.ofConfined()) {
+      long out = Native.allocate(arena, Long.BYTES);
+      check(driver.cuLibraryGetKernelCount(out, handles.real(library)));
+      int count = Native.getInt(out);
+      if (count > 0) {
+        long kernels = Native.allocate(arena, (long) count * Long.BYTES);
+        check(driver.cuLibraryEnumerateKernels(kernels, count, handles.real(library)));
+        for (long index = 0; index < count; index++) {
+          check(driver.cuKernelGetName(out, Native.getLong(kernels + index * Long.BYTES)));
           reply.addString(Native.getLong(out));
         }
       }

@@ -7,15 +7,13 @@ import static dev.yonder.worker.driver.Results.CUDA_SUCCESS;
 import dev.yonder.protocol.transport.Native;
 import dev.yonder.worker.driver.Driver;
 import java.lang.foreign.Arena;
-import java.util.HashMap;
-import java.util.Map;
+import java.util.List;
 
-/** Captures, builds and updates graphs. For the executing thread. */
+/** Captures and builds graphs. For the executing thread. */
 final class Graphs implements Dispatcher.GraphsCalls {
   private static final int CAPTURE_MODE_RELAXED = 2;
+  private static final int SET_DEPENDENCIES = 1;
   private static final int EDGE_BYTES = 8;
-  private static final int LIST_ROOTS = 1;
-  private static final int LIST_CAPTURE_DEPENDENCIES = 2;
 
   private record Listing(long nodes, long edges, long count) {}
 
@@ -23,13 +21,21 @@ final class Graphs implements Dispatcher.GraphsCalls {
   private final Handles handles;
   private final Reply reply;
   private final NodeParameters parameters;
+  private final Attributes attributes;
   private final long out;
 
-  Graphs(Arena arena, Driver driver, Handles handles, Reply reply, NodeParameters parameters) {
+  Graphs(
+      Arena arena,
+      Driver driver,
+      Handles handles,
+      Reply reply,
+      NodeParameters parameters,
+      Attributes attributes) {
     this.driver = driver;
     this.handles = handles;
     this.reply = reply;
     this.parameters = parameters;
+    this.attributes = attributes;
     out = Native.allocate(arena, 4 * Long.BYTES);
   }
 
@@ -68,42 +74,31 @@ final class Graphs implements Dispatcher.GraphsCalls {
     return result;
   }
 
-  /**
-   * Replies with the number of listed nodes that had no handle. If the client sent that many fresh
-   * ones, they are bound in order, and each node's handle and edge follow.
-   */
   @Override
-  public int yoListNodes(int graph, int listing, int stream, long fresh, int freshLength) {
-    Map<Long, Integer> known = new HashMap<>();
-    handles.children(graph).forEach(node -> known.put(handles.real(node), node));
+  public int yoSetCaptureDependencies(
+      int stream, long dependencies, int length, long edges, int edgesLength, int flags) {
     try (Arena arena = Arena.ofConfined()) {
-      Listing list =
-          listing == LIST_CAPTURE_DEPENDENCIES
-              ? captureDependencies(handles.real(stream))
-              : nodes(arena, handles.real(graph), listing == LIST_ROOTS);
-      long unnamed = 0;
-      for (long index = 0; index < list.count; index++) {
-        unnamed += known.containsKey(Native.getLong(list.nodes + index * Long.BYTES)) ? 0 : 1;
-      }
-      reply.add(unnamed);
-      if (unnamed > freshLength / Integer.BYTES) {
-        return CUDA_SUCCESS;
-      }
-      long next = fresh;
-      for (long index = 0; index < list.count; index++) {
-        long real = Native.getLong(list.nodes + index * Long.BYTES);
-        Integer node = known.get(real);
-        if (node == null) {
-          node = Native.getInt(next);
-          next += Integer.BYTES;
-          handles.requireVacant(node);
-          handles.bind(node, Kind.NODE, real, graph);
-        }
-        reply.add(node);
-        reply.add(list.edges == 0 ? 0 : Native.getLong(list.edges + index * EDGE_BYTES));
-      }
+      Listing after = translate(arena, dependencies, length, edges, edgesLength);
+      return driver.cuStreamUpdateCaptureDependencies_v2(
+          handles.real(stream), after.nodes, after.edges, after.count, flags);
     }
-    return CUDA_SUCCESS;
+  }
+
+  @Override
+  public int yoCaptureEmptyNode(int node, int graph, int stream) {
+    long real = handles.real(stream);
+    Native.clear(out, 4 * Long.BYTES);
+    check(driver.cuStreamGetCaptureInfo_v3(real, out, 0, 0, out + 8, out + 16, out + 24));
+    check(
+        driver.cuGraphAddNode_v2(
+            handles.created(),
+            handles.real(graph),
+            Native.getLong(out + 8),
+            0,
+            Native.getLong(out + 24),
+            parameters.build(NodeParameters.EMPTY, 0, 0, 0, 0)));
+    return driver.cuStreamUpdateCaptureDependencies_v2(
+        real, handles.created(), 0, 1, SET_DEPENDENCIES);
   }
 
   @Override
@@ -121,45 +116,67 @@ final class Graphs implements Dispatcher.GraphsCalls {
       int argumentsLength) {
     try (Arena arena = Arena.ofConfined()) {
       Listing after = translate(arena, dependencies, dependenciesLength, edges, edgesLength);
-      return driver.cuGraphAddNode_v2(
-          handles.created(),
-          handles.real(graph),
-          after.nodes,
-          after.edges,
-          after.count,
-          parameters.build(type, description, descriptionLength, arguments, argumentsLength));
+      check(
+          driver.cuGraphAddNode_v2(
+              handles.created(),
+              handles.real(graph),
+              after.nodes,
+              after.edges,
+              after.count,
+              parameters.build(type, description, descriptionLength, arguments, argumentsLength)));
     }
+    parameters.bindGraphs(node, type, description, descriptionLength);
+    return CUDA_SUCCESS;
   }
 
   @Override
-  public int yoSetKernelNode(
-      int exec, int node, long launch, int launchLength, long arguments, int argumentsLength) {
-    return driver.cuGraphExecKernelNodeSetParams_v2(
-        handles.real(exec),
+  public int yoSetNode(
+      int node, int type, long description, int length, long arguments, int argumentsLength) {
+    require(type != NodeParameters.CHILD && type != NodeParameters.CONDITIONAL);
+    return driver.cuGraphNodeSetParams(
         handles.real(node),
-        parameters.kernel(launch, launchLength, arguments, argumentsLength));
+        parameters.build(type, description, length, arguments, argumentsLength));
   }
 
-  private Listing captureDependencies(long stream) {
-    Native.clear(out, 4 * Long.BYTES);
-    check(driver.cuStreamGetCaptureInfo_v3(stream, out, 0, 0, out + 8, out + 16, out + 24));
-    return new Listing(Native.getLong(out + 8), Native.getLong(out + 16), Native.getLong(out + 24));
+  /** The handles of the graph that the node had, and of its nodes, end. */
+  @Override
+  public int yoSetChildNode(int node, int type, long description, int length) {
+    require(type == NodeParameters.CHILD);
+    check(
+        driver.cuGraphNodeSetParams(
+            handles.real(node), parameters.build(type, description, length, 0, 0)));
+    List.copyOf(handles.children(node)).forEach(handles::forget);
+    parameters.bindGraphs(node, type, description, length);
+    return CUDA_SUCCESS;
   }
 
-  private Listing nodes(Arena arena, long graph, boolean roots) {
-    check(listInto(graph, roots, 0));
-    long count = Native.getLong(out);
-    long nodes = Native.allocate(arena, count * Long.BYTES);
-    if (count > 0) {
-      check(listInto(graph, roots, nodes));
+  @Override
+  public int cuGraphKernelNodeSetAttribute(int node, int attribute, long value, int length) {
+    return attributes.conclude(
+        driver.cuGraphKernelNodeSetAttribute(
+            handles.real(node), attribute, attributes.value(attribute, value)));
+  }
+
+  @Override
+  public int yoChangeEdges(
+      int graph,
+      int add,
+      long from,
+      int fromLength,
+      long to,
+      int toLength,
+      long edges,
+      int edgesLength) {
+    require(fromLength == toLength);
+    try (Arena arena = Arena.ofConfined()) {
+      Listing starts = translate(arena, from, fromLength, edges, edgesLength);
+      long ends = translate(arena, to, toLength, 0, 0).nodes;
+      long real = handles.real(graph);
+      return add != 0
+          ? driver.cuGraphAddDependencies_v2(real, starts.nodes, ends, starts.edges, starts.count)
+          : driver.cuGraphRemoveDependencies_v2(
+              real, starts.nodes, ends, starts.edges, starts.count);
     }
-    return new Listing(nodes, 0, count);
-  }
-
-  private int listInto(long graph, boolean roots, long nodes) {
-    return roots
-        ? driver.cuGraphGetRootNodes(graph, nodes, out)
-        : driver.cuGraphGetNodes(graph, nodes, out);
   }
 
   private Listing translate(Arena arena, long nodes, int length, long edges, int edgesLength) {

@@ -9,7 +9,9 @@ import dev.yonder.worker.driver.Results;
 import java.lang.foreign.Arena;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -33,6 +35,7 @@ final class Handles {
   }
 
   private final long created;
+  private final Map<Long, Integer> byReal = new HashMap<>();
   private int[] used = new int[16];
   private int usedCount;
   private boolean boundAny;
@@ -85,6 +88,10 @@ final class Handles {
     return boundAny;
   }
 
+  int owner(int handle) {
+    return entry(handle).owner;
+  }
+
   /** The object that owns this one, through any others, or else itself. */
   int root(int handle) {
     int owner = entry(handle).owner;
@@ -131,10 +138,32 @@ final class Handles {
     entry.real = real;
     entry.owner = owner;
     entry.age = 0;
+    if (isIndexed(kind)) {
+      byReal.put(real, handle);
+    }
     boundAny = true;
     if (owner != 0) {
       entry(owner).children.add(handle);
     }
+  }
+
+  /** The handle for one of the driver's, or 0. */
+  int of(long real, Kind kind) {
+    if (!isIndexed(kind)) {
+      return all(kind).stream().filter(handle -> real(handle) == real).findFirst().orElse(0);
+    }
+    int handle = byReal.getOrDefault(real, 0);
+    return kind(handle) == kind ? handle : 0;
+  }
+
+  private static boolean isIndexed(@Nullable Kind kind) {
+    return kind == Kind.NODE || kind == Kind.FUNCTION || kind == Kind.KERNEL;
+  }
+
+  /** Makes a handle that had no owner end with this one. */
+  void adopt(int owner, int handle) {
+    entry(handle).owner = owner;
+    entry(owner).children.add(handle);
   }
 
   List<Integer> children(int handle) {
@@ -178,6 +207,9 @@ final class Handles {
     }
     while (!entry.cleanUps.isEmpty()) {
       entry.cleanUps.removeLast().run();
+    }
+    if (isIndexed(entry.kind)) {
+      byReal.remove(entry.real, handle);
     }
     entry.kind = null;
     entry.layout = null;

@@ -27,9 +27,10 @@ final class KernelCall {
   /** The seven numbers of the shape, as both CUlaunchConfig and a kernel node order them. */
   static final int SHAPE_BYTES = 28;
 
+  static final int BUFFER_POINTER = 1;
+  static final int BUFFER_SIZE = 2;
+
   private static final int BYTES = 40;
-  private static final int BUFFER_POINTER = 1;
-  private static final int BUFFER_SIZE = 2;
 
   private final Handles handles;
   private final long pointers;

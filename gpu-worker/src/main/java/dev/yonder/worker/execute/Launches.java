@@ -1,7 +1,6 @@
 package dev.yonder.worker.execute;
 
 import static dev.yonder.worker.driver.CudaException.check;
-import static dev.yonder.worker.driver.CudaException.require;
 import static dev.yonder.worker.driver.Results.CUDA_ERROR_INVALID_VALUE;
 import static dev.yonder.worker.driver.Results.CUDA_SUCCESS;
 
@@ -14,21 +13,25 @@ import java.util.stream.IntStream;
 /** Describes and launches kernels. For the executing thread. */
 final class Launches implements Dispatcher.LaunchesCalls {
   private static final int CONFIG_BYTES = 56;
-  private static final int ATTRIBUTE_BYTES = 72;
-
-  /** A bit for each CUlaunchAttributeID whose value holds no handle and no host pointer. */
-  private static final int PLAIN_ATTRIBUTES = 0b1_0100_1111_0111_1111;
-
+  private static final int TENSOR_MAP_BYTES = 128;
   private static final int REQUIRED_CLUSTER_WIDTH = 11;
 
   private final Driver driver;
   private final Handles handles;
   private final Reply reply;
   private final KernelCall call;
+  private final Attributes attributes;
   private final long config;
   private final long out;
 
-  Launches(Arena arena, Driver driver, Handles handles, Reply reply, KernelCall call) {
+  Launches(
+      Arena arena,
+      Driver driver,
+      Handles handles,
+      Reply reply,
+      KernelCall call,
+      Attributes attributes) {
+    this.attributes = attributes;
     this.driver = driver;
     this.handles = handles;
     this.reply = reply;
@@ -96,7 +99,8 @@ final class Launches implements Dispatcher.LaunchesCalls {
           call.extra());
     }
     configure(handles.real(stream), attributes, attributesLength);
-    return driver.cuLaunchKernelEx(config, function, call.parameters(), call.extra());
+    return this.attributes.conclude(
+        driver.cuLaunchKernelEx(config, function, call.parameters(), call.extra()));
   }
 
   @Override
@@ -108,15 +112,26 @@ final class Launches implements Dispatcher.LaunchesCalls {
         reply.slot(0), handles.real(call.function()), config);
   }
 
-  private void configure(long stream, long attributes, int length) {
-    require(length % ATTRIBUTE_BYTES == 0);
-    for (int offset = 0; offset < length; offset += ATTRIBUTE_BYTES) {
-      int id = Native.getInt(attributes + offset);
-      require(id >= 0 && id < Integer.SIZE && (PLAIN_ATTRIBUTES >> id & 1) != 0);
-    }
+  @Override
+  public int yoMaxClusterSize(long launch, int launchLength, long attributes, int length) {
+    call.wrap(launch, launchLength);
+    configure(0, attributes, length);
+    reply.reserveSlots(1);
+    return driver.cuOccupancyMaxPotentialClusterSize(
+        reply.slot(0), handles.real(call.function()), config);
+  }
+
+  @Override
+  public int cuTensorMapReplaceAddress(long map, int length, long address) {
+    reply.reserveSlots(TENSOR_MAP_BYTES / Long.BYTES);
+    Native.copy(map, reply.slot(0), TENSOR_MAP_BYTES);
+    return driver.cuTensorMapReplaceAddress(reply.slot(0), address);
+  }
+
+  private void configure(long stream, long list, int length) {
     Native.copy(call.shape(), config, KernelCall.SHAPE_BYTES);
     Native.putLong(config + 32, stream);
-    Native.putLong(config + 40, length == 0 ? 0 : attributes);
-    Native.putInt(config + 48, length / ATTRIBUTE_BYTES);
+    Native.putLong(config + 40, attributes.list(list, length));
+    Native.putInt(config + 48, length / Attributes.BYTES);
   }
 }

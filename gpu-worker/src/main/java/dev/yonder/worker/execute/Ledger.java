@@ -38,7 +38,7 @@ final class Ledger {
     final @Nullable Image image;
     private final List<Life> needs = new ArrayList<>();
 
-    /** A captured launch is made again under the settings that it had. */
+    /** A captured launch, or a copy of a graph, is made again under the settings that it had. */
     private final List<Collection<Entry>> settings = new ArrayList<>();
 
     private Entry(long order, byte[] frame, long value, @Nullable Image image) {
@@ -53,9 +53,27 @@ final class Ledger {
   private static final class Life {
     final List<Entry> entries = new ArrayList<>();
     final Map<Long, Entry> updates = new HashMap<>();
-    Map<ByteBuffer, Entry> settings = Map.of();
+    Map<Object, Entry> settings = Map.of();
     @Nullable Image image;
+
+    /** An entry holds the settings as they are, so the next change is made to a copy. */
+    private boolean settingsHeld = true;
+
+    void set(Object key, Entry entry) {
+      if (settingsHeld) {
+        settings = new HashMap<>(settings);
+        settingsHeld = false;
+      }
+      settings.put(key, entry);
+    }
+
+    Collection<Entry> holdSettings() {
+      settingsHeld = true;
+      return settings.values();
+    }
   }
+
+  private record Property(int call, int subject, int which) {}
 
   private final Driver driver;
   private final Handles handles;
@@ -69,12 +87,18 @@ final class Ledger {
   private final Map<Long, Life> openCaptures = new HashMap<>();
   private long order;
 
-  Ledger(Arena arena, Driver driver, Handles handles, Reply reply, Code code, boolean enabled) {
+  Ledger(
+      Arena arena,
+      Driver driver,
+      Handles handles,
+      Reply reply,
+      Code code,
+      Machine.Journaling journaling) {
     this.driver = driver;
     this.handles = handles;
     this.reply = reply;
     this.code = code;
-    this.enabled = enabled;
+    enabled = journaling.enabled();
     out = Native.allocate(arena, 2 * Long.BYTES);
   }
 
@@ -88,26 +112,31 @@ final class Ledger {
 
   void created(CallFrame frame, int handle) {
     if (handles.root(handle) != handle) {
-      life(handle).entries.add(entry(frame, null));
+      add(life(handle), frame, null);
       return;
     }
     Life life = new Life();
     life.image = code.imageOf(handle);
-    life.entries.add(entry(frame, life.image));
+    add(life, frame, life.image);
     live.put(handle, life);
     handles.whenForgotten(handle, () -> live.remove(handle));
   }
 
   /** Before the handle is forgotten. */
   void ended(CallFrame frame, int handle) {
-    if (handle != 0 && handles.root(handle) == handle) {
-      life(handle).entries.add(entry(frame, null));
+    if (handle != 0) {
+      add(life(handle), frame, null);
     }
   }
 
   /** The frame stays with the object that it names first. */
   void kept(CallFrame frame) {
-    life(handles.used(0)).entries.add(entry(frame, null));
+    add(life(handles.used(0)), frame, null);
+  }
+
+  /** The same, with the input that the linker has just taken. */
+  void keptWithImage(CallFrame frame) {
+    add(life(handles.used(0)), frame, code.lastInput());
   }
 
   /** The same, but only if it gave out handles. */
@@ -118,23 +147,40 @@ final class Ledger {
   }
 
   void setting(CallFrame frame, int subject, int valueSlot) {
-    Entry entry = entry(frame, null);
-
+    Life life = life(subject);
+    Entry entry = entry(life, frame, null);
     ByteBuffer key = ByteBuffer.wrap(entry.frame.clone());
     key.putShort(6, (short) 0).putLong(8, 0);
     key.putLong(CallFrame.HEADER_BYTES + valueSlot * Long.BYTES, 0);
+    life.set(key, entry);
+  }
+
+  /** The frame replaces the last with the same call, subject and attribute or second handle. */
+  void last(CallFrame frame, int subject, int which) {
     Life life = life(subject);
-    life.settings = new HashMap<>(life.settings);
-    life.settings.put(key, entry);
+    Entry entry = entry(life, frame, null);
+    // A frame that names another of its subject's kind copies from it.
+    if (handles.usedCount() > 1 && handles.kind(handles.used(1)) == handles.kind(subject)) {
+      entry.settings.add(life(handles.used(1)).holdSettings());
+    }
+    life.set(new Property(frame.call(), subject, which), entry);
+  }
+
+  /** An update of every node of the exec that the frame names first. */
+  void renewed(CallFrame frame) {
+    Life life = life(handles.used(0));
+    life.updates.clear();
+    life.updates.put(-1L, entry(life, frame, null));
   }
 
   /** An update of the exec and the node that the frame names first. Only the last is kept. */
   void update(CallFrame frame) {
-    life(handles.used(0)).updates.put((long) handles.used(1), entry(frame, null));
+    Life life = life(handles.used(0));
+    life.updates.put((long) handles.used(1), entry(life, frame, null));
   }
 
   void mapped(CallFrame frame, long address) {
-    mappings.put(address, entry(frame, null));
+    mappings.put(address, entry(context, frame, null));
   }
 
   void unmapped(long address, long size) {
@@ -149,7 +195,7 @@ final class Ledger {
   void captureEnding(CallFrame frame, int graph) {
     Life life = openCaptures.remove(handles.real(graph));
     if (life != null) {
-      life.entries.add(entry(frame, null));
+      add(life, frame, null);
     }
   }
 
@@ -163,18 +209,8 @@ final class Ledger {
     }
     Life graph = openCaptures.get(Native.getLong(out + 8));
     if (graph != null) {
-      graph.entries.add(entry(frame, null));
+      add(graph, frame, null);
     }
-  }
-
-  /** Whether some physical memory is mapped nowhere, and so cannot be read. */
-  boolean hasUnmappedMemory() {
-    Set<Life> mapped = new HashSet<>();
-    mappings.values().forEach(entry -> mapped.addAll(entry.needs));
-    return live.entrySet().stream()
-        .anyMatch(
-            each ->
-                handles.kind(each.getKey()) == Kind.PHYSICAL && !mapped.contains(each.getValue()));
   }
 
   /** The frames that make all that is live, in their first order. */
@@ -206,21 +242,37 @@ final class Ledger {
     return live.getOrDefault(handles.root(handle), context);
   }
 
-  private Entry entry(CallFrame frame, @Nullable Image image) {
+  private void add(Life life, CallFrame frame, @Nullable Image image) {
+    life.entries.add(entry(life, frame, image));
+  }
+
+  private Entry entry(Life keeper, CallFrame frame, @Nullable Image image) {
     byte[] bytes =
         MemorySegment.ofAddress(frame.address()).reinterpret(frame.length()).toArray(JAVA_BYTE);
     Entry entry = new Entry(order++, bytes, reply.firstValueGiven(), image);
     boolean inGraph = false;
     for (int index = 0; index < handles.usedCount(); index++) {
       Kind kind = handles.kind(handles.used(index));
-      inGraph = inGraph || kind == Kind.GRAPH || kind == Kind.EXEC || kind == Kind.STREAM;
+      inGraph =
+          inGraph
+              || kind == Kind.GRAPH
+              || kind == Kind.NODE
+              || kind == Kind.EXEC
+              || kind == Kind.STREAM;
     }
     for (int index = 0; index < handles.usedCount(); index++) {
       Life needed = life(handles.used(index));
       entry.needs.add(needed);
+      // A graph that was moved into another was made under a life of its own.
+      Life earlier = live.getOrDefault(handles.used(index), needed);
+      if (!earlier.equals(needed)) {
+        entry.needs.add(earlier);
+      }
       if (inGraph && needed.image != null) {
         needed.image.outliveItsModule();
-        entry.settings.add(needed.settings.values());
+      }
+      if (inGraph && !needed.equals(keeper) && handles.kind(handles.used(index)) != Kind.NODE) {
+        entry.settings.add(needed.holdSettings());
       }
     }
     return entry;

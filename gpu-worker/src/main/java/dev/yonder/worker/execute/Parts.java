@@ -19,6 +19,11 @@ final class Parts {
     parts.addAll(Arrays.asList(given));
   }
 
+  <T> T add(T part) {
+    parts.add(part);
+    return part;
+  }
+
   <T> T get(Class<T> type) {
     return find(type).orElseGet(() -> make(type));
   }
@@ -48,9 +53,7 @@ final class Parts {
     }
     Object[] needs = Arrays.stream(constructors[0].getParameterTypes()).map(this::get).toArray();
     try {
-      T part = type.cast(constructors[0].newInstance(needs));
-      parts.add(part);
-      return part;
+      return add(type.cast(constructors[0].newInstance(needs)));
     } catch (ReflectiveOperationException e) {
       if (e instanceof InvocationTargetException
           && e.getCause() instanceof RuntimeException cause) {

@@ -14,6 +14,8 @@ final class Reply {
   /** In place of a result: the handler will send the reply itself, later. */
   static final int DEFERRED = -1;
 
+  private static final int TENSOR_MAP_ALIGNMENT = 128;
+
   private final NoticeWriter notices;
   private final long body;
   private int length;
@@ -22,7 +24,7 @@ final class Reply {
 
   Reply(Arena arena, NoticeWriter notices) {
     this.notices = notices;
-    body = Native.allocate(arena, CallFrame.MAX_PAYLOAD_BYTES);
+    body = arena.allocate(CallFrame.MAX_PAYLOAD_BYTES, TENSOR_MAP_ALIGNMENT).address();
   }
 
   void begin(long sequence, Recollection.@Nullable Observation seen) {
@@ -65,9 +67,20 @@ final class Reply {
 
   /** Adds a C string as its length, and then its bytes. */
   void addString(long address) {
-    int count = address == 0 ? 0 : Native.stringLength(address);
+    addBytes(address, address == 0 ? 0 : Native.stringLength(address));
+  }
+
+  /** Adds their count, and then the bytes. */
+  void addBytes(long address, int count) {
     add(count);
     Native.copy(address, extend(count), count);
+  }
+
+  /** Adds the size of something that may not fit one reply, and its bytes from the offset on. */
+  void addPiece(long address, long size, long offset) {
+    CudaException.require(offset >= 0 && offset <= size);
+    add(size);
+    addBytes(address + offset, (int) Math.min(size - offset, CallFrame.MAX_PAYLOAD_BYTES / 2));
   }
 
   void send(int result) {

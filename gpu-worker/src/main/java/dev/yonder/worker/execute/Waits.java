@@ -26,6 +26,10 @@ import java.util.function.LongSupplier;
  */
 final class Waits implements Dispatcher.WaitsCalls {
   private static final int EVENT_DISABLE_TIMING = 2;
+
+  /** Among a record's creation flags: a graph or another process holds the driver's event. */
+  private static final int HELD = 1 << 31;
+
   private static final long RETRY_NS = 20_000;
   private static final long CALLBACK_PATIENCE_NS = 1_000_000_000;
   private static final long IDLE_PATIENCE_NS = 30_000_000_000L;
@@ -60,6 +64,7 @@ final class Waits implements Dispatcher.WaitsCalls {
   private final Transfers transfers;
   private final DeviceOutput output;
   private final Recollection recollection;
+  private final MemoryOperations operations;
   private final long scratch;
   private final List<Wait> pending = new ArrayList<>();
   private final List<Wait> spare = new ArrayList<>();
@@ -74,7 +79,9 @@ final class Waits implements Dispatcher.WaitsCalls {
       Mirrors mirrors,
       Transfers transfers,
       DeviceOutput output,
-      Recollection recollection) {
+      Recollection recollection,
+      MemoryOperations operations) {
+    this.operations = operations;
     this.recollection = recollection;
     this.driver = gpu.driver();
     this.context = gpu.context();
@@ -155,7 +162,7 @@ final class Waits implements Dispatcher.WaitsCalls {
   public int yoRecordEvent(int event, int creationFlags, int stream, int flags) {
     // A wait is for the record that preceded it, so it keeps that event and the handle gets
     // another.
-    if (orphan(handles.real(event))) {
+    if ((creationFlags & HELD) == 0 && orphan(handles.real(event))) {
       check(driver.cuEventCreate(handles.created(), creationFlags));
       handles.bindCreated(event, Kind.EVENT, 0);
     }
@@ -174,8 +181,8 @@ final class Waits implements Dispatcher.WaitsCalls {
   }
 
   /**
-   * Waits until no work is left. Gives up on a callback that takes over a second, since it may be
-   * waiting for a frame that is not being read, and on any work after half a minute.
+   * Waits until no work is left. Gives up on a callback or a wait for a word after a second, since
+   * it may be waiting for a frame that is not being read, and on any work after half a minute.
    */
   boolean awaitIdle(BooleanSupplier inCallback, LongSupplier nanoClock) {
     if (driver.cuEventCreate(scratch, EVENT_DISABLE_TIMING) != CUDA_SUCCESS) {
@@ -188,7 +195,8 @@ final class Waits implements Dispatcher.WaitsCalls {
     while (result == CUDA_SUCCESS || result == CUDA_ERROR_NOT_READY) {
       result = driver.cuEventQuery(marker);
       long nowNs = nanoClock.getAsLong();
-      outsideCallbackNs = inCallback.getAsBoolean() ? outsideCallbackNs : nowNs;
+      outsideCallbackNs =
+          inCallback.getAsBoolean() || operations.anyWait() ? outsideCallbackNs : nowNs;
       if ((result == CUDA_SUCCESS && !needsPolling())
           || nowNs - outsideCallbackNs > CALLBACK_PATIENCE_NS
           || nowNs - startNs > IDLE_PATIENCE_NS) {
