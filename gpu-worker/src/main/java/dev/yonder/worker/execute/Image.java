@@ -29,6 +29,9 @@ final class Image {
   /** These are found as checkpoints need them. */
   volatile @Nullable Set<String> globalNames;
 
+  /** Whether a global starts as the address of another. */
+  volatile boolean initialisesAddresses;
+
   volatile @Nullable Contents stored;
   @Nullable List<Variable> variables;
 
