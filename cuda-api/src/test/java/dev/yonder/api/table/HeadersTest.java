@@ -142,9 +142,10 @@ class HeadersTest {
             .filter(typedef -> typedef.group(3) != null)
             .collect(toMap(typedef -> typedef.group(1), typedef -> typedef.group(3), (a, _) -> a));
     assertThat(declaredRows())
-        .allSatisfy(row ->
-            assertThat(row.perThreadName().orElse(row.name()))
-                .isEqualTo(row.name() + suffixes.getOrDefault(row.baseName(), "")));
+        .allSatisfy(
+            row ->
+                assertThat(row.perThreadName().orElse(row.name()))
+                    .isEqualTo(row.name() + suffixes.getOrDefault(row.baseName(), "")));
   }
 
   @Test

@@ -80,11 +80,12 @@ public final class ExecutableGraph {
     streams.requireNotCapturing(stream);
     stream.waitFor(lastLaunch);
     List<Operation> run = new ArrayList<>();
-    operations.forEach((node, operation) -> {
-      if (!disabled.contains(node)) {
-        append(streams, stream, operation, run);
-      }
-    });
+    operations.forEach(
+        (node, operation) -> {
+          if (!disabled.contains(node)) {
+            append(streams, stream, operation, run);
+          }
+        });
     submit(streams, stream, run);
   }
 

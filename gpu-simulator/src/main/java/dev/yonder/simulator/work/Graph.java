@@ -128,8 +128,9 @@ public final class Graph {
       twin.original = node;
       copies.put(node, twin);
     }
-    copies.forEach((node, twin) ->
-        node.dependencies.stream().map(copies::get).forEach(twin.dependencies::add));
+    copies.forEach(
+        (node, twin) ->
+            node.dependencies.stream().map(copies::get).forEach(twin.dependencies::add));
     return copy;
   }
 

@@ -120,11 +120,12 @@ final class NodeReader implements Dispatcher.NodeReaderCalls {
     long scratch = out + OUT_BYTES - Long.BYTES;
     return Stream.concat(handles.all(Kind.FUNCTION).stream(), handles.all(Kind.KERNEL).stream())
         .filter(each -> handles.layout(each) != null)
-        .filter(each ->
-            handles.real(each) == function
-                || (handles.kind(each) == Kind.KERNEL
-                    && driver.cuKernelGetFunction(scratch, handles.real(each)) == CUDA_SUCCESS
-                    && Native.getLong(scratch) == function))
+        .filter(
+            each ->
+                handles.real(each) == function
+                    || (handles.kind(each) == Kind.KERNEL
+                        && driver.cuKernelGetFunction(scratch, handles.real(each)) == CUDA_SUCCESS
+                        && Native.getLong(scratch) == function))
         .findFirst()
         .orElseThrow(() -> new CudaException(Results.CUDA_ERROR_INVALID_HANDLE));
   }
