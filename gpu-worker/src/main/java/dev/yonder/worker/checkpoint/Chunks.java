@@ -42,6 +42,9 @@ public final class Chunks implements Sink {
   /** Those that the checkpoint being stored has named. */
   private final Set<String> named = ConcurrentHashMap.newKeySet();
 
+  /** Those that are certainly the journal's checkpoint's. */
+  private final Set<String> committed = ConcurrentHashMap.newKeySet();
+
   private final AtomicLong sentBytes = new AtomicLong();
   private volatile boolean failed;
 
@@ -52,6 +55,7 @@ public final class Chunks implements Sink {
 
   public void noteStored(Set<String> keys) {
     stored.addAll(keys);
+    committed.addAll(keys);
   }
 
   /** Starts a checkpoint. After one chunk has failed, the rest of that checkpoint fail at once. */
@@ -87,12 +91,24 @@ public final class Chunks implements Sink {
   public void commit(Contents script, Cursor cut, long firstIndex) throws JournalException {
     // Whether or not the commit's answer comes, the journal may drop all other chunks.
     stored.retainAll(named);
+    committed.retainAll(named);
     Manifest manifest = new Manifest(cut, script.size(), script.keys());
     Retries.patiently(
         () -> {
           journal.commitCheckpoint(firstIndex, manifest.encode(), named);
           return true;
         });
+    committed.addAll(named);
+  }
+
+  /** Gives back the room of a checkpoint that failed. Every store of it must have ended. */
+  public void abandon() {
+    stored.retainAll(committed);
+    try {
+      journal.dropUncommittedChunks();
+    } catch (JournalException e) {
+      System.err.println("a failed checkpoint's chunks stay until the next: " + e.getMessage());
+    }
   }
 
   public long sentBytes() {

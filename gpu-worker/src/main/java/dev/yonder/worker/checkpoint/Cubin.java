@@ -17,6 +17,8 @@ final class Cubin {
   private static final int IS_KERNEL = 0x10;
   private static final Pattern DATA = Pattern.compile("\\.nv\\.(global(\\.init)?|constant3)");
 
+  private static final Pattern DATA_RELOCATIONS = Pattern.compile("\\.rela?" + DATA);
+
   /** A call graph is lists of pairs. Each list begins with 0 and its own number. */
   private static final int CALLS = -1;
 
@@ -58,6 +60,11 @@ final class Cubin {
       }
     }
     return names;
+  }
+
+  /** Whether the loader writes addresses into its variables. */
+  boolean initialisesAddresses() {
+    return sectionNames.stream().anyMatch(DATA_RELOCATIONS.asMatchPredicate());
   }
 
   boolean takesFunctionAddresses() {

@@ -55,6 +55,7 @@ public final class GlobalNames {
   private final Set<String> names = new TreeSet<>();
   private final Set<String> allocating = new TreeSet<>();
   private boolean anyAllocates;
+  private boolean initialisesAddresses;
   private boolean takesFunctionAddresses;
 
   private GlobalNames() {}
@@ -66,6 +67,11 @@ public final class GlobalNames {
 
   public Set<String> names() {
     return names;
+  }
+
+  /** Whether a variable may start as the address of another. */
+  public boolean initialisesAddresses() {
+    return initialisesAddresses;
   }
 
   /** Whether some kernel may allocate from the device's heap. */
@@ -142,6 +148,7 @@ public final class GlobalNames {
     if (magic(code) == ELF_MAGIC) {
       Cubin cubin = new Cubin(code);
       names.addAll(cubin.variables());
+      initialisesAddresses = initialisesAddresses || cubin.initialisesAddresses();
       takesFunctionAddresses = takesFunctionAddresses || cubin.takesFunctionAddresses();
       for (Cubin.Caller caller : cubin.callersOf(ALLOCATOR)) {
         anyAllocates = anyAllocates || !caller.isKernel();
@@ -151,6 +158,7 @@ public final class GlobalNames {
     }
     String text = new String(code.toArray(JAVA_BYTE), ISO_8859_1);
     anyAllocates = anyAllocates || ALLOCATOR_DECLARATION.matcher(text).find();
+    initialisesAddresses = initialisesAddresses || text.contains("generic(");
     Matcher declaration = DECLARATION.matcher(text);
     while (declaration.find()) {
       names.add(declaration.group(1));

@@ -148,6 +148,7 @@ final class Checkpoints implements Cuts.Use {
           try {
             commit(snapshot, cut, notices, startNs);
           } catch (JournalException | CompletionException e) {
+            chunks.abandon();
             Throwable cause = e.getCause() == null ? e : e.getCause();
             fail("it cannot be stored: " + cause.getMessage(), requested);
             return;

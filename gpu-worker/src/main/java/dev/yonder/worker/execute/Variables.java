@@ -142,6 +142,7 @@ final class Variables {
       for (Image image : images) {
         GlobalNames found = GlobalNames.in(image.bytes(), major);
         opened.put(image, found);
+        image.initialisesAddresses = found.initialisesAddresses();
         image.globalNames = found.names();
       }
     } catch (RuntimeException e) {

@@ -21,6 +21,9 @@ class GlobalNamesTest {
       __device__ __noinline__ void* obtain() { return malloc(8); }
       __device__ int (*table[1])(int) = {twice};
       __constant__ int limit;
+      #ifdef POINTER
+      __device__ void* pointer = table;
+      #endif
       extern "C" __global__ void plain(int* x) { *x = table[0](limit); }
       extern "C" __global__ void allocate(void** p) { *p = obtain(); }
       """;
@@ -33,6 +36,7 @@ class GlobalNamesTest {
 
     assertThat(found.names()).containsExactly("limit", "table");
     assertThat(found.takesFunctionAddresses()).isFalse();
+    assertThat(found.initialisesAddresses()).isFalse();
     assertThat(found.usesHeap("allocate")).isTrue();
     assertThat(found.usesHeap("plain")).isFalse();
   }
@@ -51,6 +55,12 @@ class GlobalNamesTest {
 
     assertThat(found.names()).containsExactly("limit", "table");
     assertThat(found.usesHeap("allocate")).isTrue();
+  }
+
+  @Test
+  void aVariableThatStartsAsAnothersAddressIsNoticed() throws Exception {
+    assertThat(compile("-cubin", "-DPOINTER").initialisesAddresses()).isTrue();
+    assertThat(compile("-ptx", "-DPOINTER").initialisesAddresses()).isTrue();
   }
 
   private GlobalNames compile(String... options) throws IOException, InterruptedException {
