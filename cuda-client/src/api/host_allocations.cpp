@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 
 #include "driver_api.h"
+#include "gateway/settings.h"
 #include "memory/exposure.h"
 #include "memory/pinning.h"
 #include "session/captures.h"
@@ -16,6 +17,11 @@ Pinned& pinnedAt(Call& call, const void* address) {
   Pinned* pinned = call.session.host.find(addressOf(address));
   require(pinned != nullptr && !pinned->freed);
   return *pinned;
+}
+
+bool exposesAll() {
+  static const bool kWanted = isOn("YONDER_EXPOSE_PINNED");
+  return kWanted;
 }
 
 bool isMapped(uint64_t address, uint64_t size) {
@@ -42,7 +48,7 @@ Result cuMemHostAlloc(void** address, uint64_t size, uint32_t flags) {
   runDeferredFrees(call);
   Pinned& pinned = pinNew(call, Origin::kAllocated, size);
   pinned.flags = flags;
-  if ((flags & Pinned::kDeviceMap) != 0) exposeNew(call, pinned);
+  if ((flags & Pinned::kDeviceMap) != 0 || exposesAll()) exposeNew(call, pinned);
   *address = pointerTo(pinned.host);
   return CUDA_SUCCESS;
 }

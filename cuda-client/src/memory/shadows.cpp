@@ -8,7 +8,9 @@
 #include <algorithm>
 #include <bit>
 #include <cerrno>
+#include <utility>
 
+#include "base/messages.h"
 #include "link/wire.h"
 
 namespace yonder {
@@ -50,6 +52,14 @@ void write(const Line& line, uint64_t mask, char* target) {
   for (; mask != 0; mask &= mask - 1) {
     target[std::countr_zero(mask)] = line.bytes[std::countr_zero(mask)];
   }
+}
+
+void warnOfConcurrentWrites() {
+  static bool warned = false;
+  if (std::exchange(warned, true)) return;
+  say("the host and a kernel wrote the same bytes with no wait between them, and the host's write "
+      "is "
+      "lost: atomics between host and device cannot work over a network");
 }
 
 // Reads part of one page, unless the program has given it back to the system.
@@ -172,8 +182,14 @@ void Shadows::compare(Pinned& pinned, uint64_t offset, uint64_t size, PatchBuild
 void Shadows::apply(Pinned& pinned, const Line& line) {
   if (pinned.isReadOnly()) return;
   uint64_t mask = line.mask & Line::maskOf(line.address, pinned.address, pinned.size);
-  write(line, mask, pointerTo(pinned.host + (line.address - pinned.address)));
-  write(line, mask, shadowAt(pinned, line.address));
+  char* host = pointerTo(pinned.host + (line.address - pinned.address));
+  char* shadow = shadowAt(pinned, line.address);
+  if (pinned.mapped &&
+      (mask & differingBytes(host, shadow) & differingBytes(host, line.bytes)) != 0) {
+    warnOfConcurrentWrites();
+  }
+  write(line, mask, host);
+  write(line, mask, shadow);
 }
 
 }  // namespace yonder

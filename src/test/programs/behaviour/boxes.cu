@@ -226,6 +226,23 @@ CASE(GraphCopiesRowsAndPageableMemoryAtEachLaunch) {
   EXPECT_EQ(attributes.type, cudaMemoryTypeUnregistered);
 }
 
+CASE(GraphOutlivesTheMemoryThatItCopied) {
+  Stream stream;
+  cudaGraph_t graph = nullptr;
+  {
+    Device<> device(4 << 20);
+    Pinned<> host;
+    CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed));
+    CopyAsync(host, device, stream);
+    CHECK(cudaStreamEndCapture(stream, &graph));
+  }
+  Middle();
+  size_t nodes = 0;
+  CHECK(cudaGraphGetNodes(graph, nullptr, &nodes));
+  EXPECT_EQ(nodes, 1);
+  CHECK(cudaGraphDestroy(graph));
+}
+
 CASE(ArraysOfEveryShapeKeepTheirContents) {
   Array line({kCount, 0, 0}), volume({10, 6, 5}), layers({10, 6, 5}, cudaArrayLayered);
   std::vector<int> values = Ramp(kCount, 1);

@@ -24,6 +24,10 @@ __global__ void StorePointer(int** table, int* pointer) { *table = pointer; }
 
 __global__ void IncreaseLast(int** table, int count) { (*table)[count - 1]++; }
 
+__global__ void IncreaseDisguised(unsigned long long inverted) {
+  ++*reinterpret_cast<int*>(~inverted);
+}
+
 __global__ void DoubleList(Link* link) {
   for (; link != nullptr; link = link->next) link->value *= 2;
 }
@@ -107,6 +111,7 @@ CASE(SystemCallsReadAndWriteManagedMemory) {
 }
 
 CASE(LargeMemoryWorksWithoutWriteTracking) {
+  Middle();
   Outcome outcome = InChild("ScatteredWritesToLargeManagedMemory", "YONDER_NO_WRITE_TRACKING=1");
   EXPECT_EQ(outcome.status, 0);
 }
@@ -319,6 +324,19 @@ CASE(PointerToPinnedMemoryIsCopiedToTheDevice) {
   IncreaseLast<<<1, 1>>>(table, kLarge);
   CHECK(cudaDeviceSynchronize());
   EXPECT_EQ(host[kLarge - 1], 5);
+}
+
+CHILD_CASE(KernelIsGivenADisguisedPointer) {
+  Pinned<> host(1);
+  host[0] = 4;
+  IncreaseDisguised<<<1, 1>>>(~Address(host));
+  CHECK(cudaDeviceSynchronize());
+  EXPECT_EQ(host[0], 5);
+}
+
+CASE(DisguisedPointerWorksWhenAllPinnedMemoryIsExposed) {
+  Middle();
+  EXPECT_EQ(InChild("KernelIsGivenADisguisedPointer", "YONDER_EXPOSE_PINNED=1").status, 0);
 }
 
 CASE(ListRunsFromManagedThroughPinnedMemory) {

@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Puts device memory at the addresses that the client chose. For the executing thread. */
 final class DeviceMemory implements Dispatcher.MemoryCalls {
-  private static final long GRANULE_BYTES = 2 << 20;
+  static final long GRANULE_BYTES = 2 << 20;
   private static final long RETRY_NS = 1_000_000;
   private static final int PROPERTIES_BYTES = 32;
   private static final int ACCESS_BYTES = 12;
@@ -66,6 +66,7 @@ final class DeviceMemory implements Dispatcher.MemoryCalls {
   private final long scratch;
   private final Reply reply;
   private volatile long lentBytes;
+  private @Nullable StandIns standIns;
 
   DeviceMemory(Arena arena, Driver driver, Handles handles, Reply reply, AddressRange range) {
     this.reply = reply;
@@ -82,6 +83,19 @@ final class DeviceMemory implements Dispatcher.MemoryCalls {
     Native.putInt(readWrite, LOCATION_DEVICE);
     Native.putInt(readWrite + 4, Gpu.DEVICE);
     Native.putInt(readWrite + 8, ACCESS_READ_WRITE);
+  }
+
+  AddressRange range() {
+    return range;
+  }
+
+  /** Null except during a restore. */
+  @Nullable StandIns standIns() {
+    return standIns;
+  }
+
+  void useStandIns(@Nullable StandIns given) {
+    standIns = given;
   }
 
   Handles handles() {
@@ -328,6 +342,9 @@ final class DeviceMemory implements Dispatcher.MemoryCalls {
   private void map(Mapping mapping, long offset, long physical, long flags) {
     long address = mapping.address;
     long size = mapping.size;
+    if (standIns != null) {
+      standIns.vacate(address, size);
+    }
     require(size > 0 && range.isDevice(address, size) && !mappings.overlaps(address, size));
     check(driver.cuMemMap(address, size, offset, physical, flags));
     mappings.add(mapping);

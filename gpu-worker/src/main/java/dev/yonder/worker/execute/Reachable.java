@@ -12,9 +12,12 @@ record Reachable(DeviceMemory memory, Mirrors mirrors, Globals globals) {
   long require(long address, long count, int elementBytes) {
     CudaException.require(count >= 0 && count <= Long.MAX_VALUE / elementBytes);
     long size = count * elementBytes;
-    return memory.isMapped(address, size) || mirrors.holds(address, size)
-        ? address
-        : globals.translate(address, size);
+    if (memory.isMapped(address, size) || mirrors.holds(address, size)) {
+      return address;
+    }
+    StandIns standIns = memory.standIns();
+    long standIn = standIns == null ? 0 : standIns.cover(address, size);
+    return standIn != 0 ? standIn : globals.translate(address, size);
   }
 
   /** Checks a frame's {@link Box}, and writes it as the driver takes it. */

@@ -55,7 +55,9 @@ final class Restorer {
       long startNs = System.nanoTime();
       List<Step> steps = script();
       stage(steps);
-      steps.forEach(this::take);
+      try (StandIns _ = new StandIns(machine.memory, machine.mirrors, machine.memory.range())) {
+        steps.forEach(this::take);
+      }
       globals.all().forEach(this::write);
       finishWrites();
       check(driver.cuStreamSynchronize(0));

@@ -113,17 +113,20 @@ final class Snapshot implements AutoCloseable {
 
   @Override
   public void close() {
-    if (copy != 0 && side == Chunks.Side.DEVICE) {
-      machine.memory.returnLoan(copy);
-    } else if (copy != 0) {
-      Libc.unmap(copy, size);
+    try {
+      if (copy != 0 && side == Chunks.Side.DEVICE) {
+        machine.memory.returnLoan(copy);
+      } else if (copy != 0) {
+        Libc.unmap(copy, size);
+      }
+      if (hiddenCopy != 0) {
+        Libc.unmap(hiddenCopy, hiddenSize);
+      }
+      copy = 0;
+      hiddenCopy = 0;
+    } finally {
+      Reference.reachabilityFence(scripts);
     }
-    copy = 0;
-    if (hiddenCopy != 0) {
-      Libc.unmap(hiddenCopy, hiddenSize);
-    }
-    hiddenCopy = 0;
-    Reference.reachabilityFence(scripts);
   }
 
   private void add(Step step) {
@@ -134,17 +137,19 @@ final class Snapshot implements AutoCloseable {
     Image image = entry.image;
     if (image != null) {
       image.outliveItsModule();
-      steps.add(() -> {
-        Contents known = image.stored;
-        return known != null && chunks.areStored(known)
-            ? CompletableFuture.completedFuture(new Step.Stage(known))
-            : chunks
-                .store(Chunks.Side.HOST, image.address, image.size, AddressScan.NONE)
-                .thenApply(contents -> {
-                  image.stored = contents;
-                  return new Step.Stage(contents);
-                });
-      });
+      steps.add(
+          () -> {
+            Contents known = image.stored;
+            return known != null && chunks.areStored(known)
+                ? CompletableFuture.completedFuture(new Step.Stage(known))
+                : chunks
+                    .store(Chunks.Side.HOST, image.address, image.size, AddressScan.NONE)
+                    .thenApply(
+                        contents -> {
+                          image.stored = contents;
+                          return new Step.Stage(contents);
+                        });
+          });
     }
     add(new Step.Frame(MemorySegment.ofArray(entry.frame), entry.value));
   }
@@ -164,8 +169,9 @@ final class Snapshot implements AutoCloseable {
       for (HiddenMemory.Piece piece : pieces) {
         long start = next;
         piece.read().accept(start);
-        steps.add(() ->
-            chunks.store(Chunks.Side.HOST, start, piece.size(), scan).thenApply(piece.step()));
+        steps.add(
+            () ->
+                chunks.store(Chunks.Side.HOST, start, piece.size(), scan).thenApply(piece.step()));
         next += aligned(piece.size());
       }
     }
@@ -200,10 +206,11 @@ final class Snapshot implements AutoCloseable {
     long offset = size;
     regions.add(new Region(address, bytes, onHost, offset));
     Chunks.Side place = onHost ? Chunks.Side.HOST : Chunks.Side.DEVICE;
-    steps.add(() ->
-        chunks
-            .store(inPlace ? place : side, inPlace ? address : copy + offset, bytes, check)
-            .thenApply(step));
+    steps.add(
+        () ->
+            chunks
+                .store(inPlace ? place : side, inPlace ? address : copy + offset, bytes, check)
+                .thenApply(step));
     size += aligned(bytes);
   }
 

@@ -47,10 +47,11 @@ public final class DescriptorExchange implements AutoCloseable {
         new DescriptorExchange(Descriptor.socket(Libc.AF_UNIX), new SecureRandom().nextLong());
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment address = address(arena, exchange.port);
-      exchange.socket.use(number -> {
-        Libc.call("bind", number, address.address(), address.byteSize());
-        return Libc.call("listen", number, BACKLOG);
-      });
+      exchange.socket.use(
+          number -> {
+            Libc.call("bind", number, address.address(), address.byteSize());
+            return Libc.call("listen", number, BACKLOG);
+          });
     } catch (IOException e) {
       exchange.close();
       throw e;
