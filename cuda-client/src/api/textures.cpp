@@ -1,7 +1,7 @@
 // Texture and surface objects. Kernels consume their values, so those are the driver's own.
 #include "driver_api.h"
-#include "memory/boxes.h"
 #include "memory/exposure.h"
+#include "memory/place.h"
 
 namespace yonder::api {
 namespace {
@@ -20,14 +20,6 @@ struct Described : ObjectState {
   std::optional<ViewDescription> view;
 };
 
-uint64_t bytesOf(const ResourceDescription& given) {
-  if (given.type == ResourceDescription::kLinear) return given.memory.width;
-  require(given.memory.height > 0 && given.memory.height <= INT32_MAX);
-  require(given.memory.pitch <= INT32_MAX && given.memory.width <= INT32_MAX);
-  return (given.memory.height - 1) * given.memory.pitch +
-         given.memory.width * elementBytes(given.memory.format, given.memory.channels);
-}
-
 // With an array's number for its handle, and nothing in the part of the union that is not used.
 ResourceDescription forFrame(Call& call, const ResourceDescription& given) {
   require(given.type >= ResourceDescription::kArray && given.type <= ResourceDescription::kPitched);
@@ -42,7 +34,8 @@ ResourceDescription forFrame(Call& call, const ResourceDescription& given) {
   }
   wire.memory = given.memory;
   if (given.type == ResourceDescription::kLinear) wire.memory.height = wire.memory.pitch = 0;
-  Place place = Place::of(call.session, given.memory.address, bytesOf(given));
+  // The driver lets the size run past the allocation.
+  Place place = Place::of(call.session, given.memory.address, 1);
   require(!place.isPageable());
   if (place.pinned != nullptr) exposeMapped(call, *place.pinned);
   wire.memory.address = place.address;

@@ -72,6 +72,18 @@ CASE(TextureOverManagedMemory) {
   CHECK(cudaFree(values));
 }
 
+CASE(TextureIsLargerThanItsAllocation) {
+  Device<> values, result;
+  WriteRamp<<<1, 32>>>(values, kCount, 6);
+  cudaResourceDesc resource{};
+  resource.resType = cudaResourceTypeLinear;
+  resource.res.linear = {values, cudaCreateChannelDesc<int>(), 2 * kBytes};
+  cudaTextureObject_t texture = TextureOf(resource);
+  FetchAll<<<1, kCount>>>(result, texture);
+  EXPECT_RAMP(result.Read().data(), kCount, 6);
+  CHECK(cudaDestroyTextureObject(texture));
+}
+
 CASE(TextureOverPitchedMemory) {
   cudaResourceDesc resource{};
   resource.resType = cudaResourceTypePitch2D;

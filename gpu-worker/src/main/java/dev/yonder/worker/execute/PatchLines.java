@@ -47,7 +47,7 @@ final class PatchLines {
       long word = Native.getLong(record + 16 + index);
       long difference = word ^ Native.getLong(shadow + index);
       long highBits = (((difference & LOW_BITS) + LOW_BITS) | difference) & ~LOW_BITS;
-      changed |= (highBits * GATHER_HIGH_BITS >>> 56) << index;
+      changed |= ((highBits * GATHER_HIGH_BITS) >>> 56) << index;
       Native.putLong(shadow + index, word);
     }
     Native.putLong(record, address);

@@ -188,7 +188,7 @@ final class Snapshot implements AutoCloseable {
           global.address(),
           global.size(),
           false,
-          AddressScan.NONE,
+          loaded.getValue().initialisesAddresses ? AddressScan.NONE : scan,
           contents -> new Step.Global(owner, global.name(), global.address(), contents));
     }
   }

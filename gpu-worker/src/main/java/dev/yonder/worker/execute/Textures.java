@@ -109,9 +109,8 @@ final class Textures implements Dispatcher.TexturesCalls {
         switch (Native.getInt(given)) {
           case ARRAY -> handles.real(handles.require((int) named, Kind.ARRAY));
           case MIPMAP -> handles.real(handles.require((int) named, Kind.MIPMAP));
-          case LINEAR -> reachable.require(named, Native.getLong(given + 24), 1);
-          // Only kernels read it, and those fault where there is no memory.
-          case PITCHED -> reachable.require(named, 1, 1);
+          // The driver lets the size run past the memory. Only kernels read it, and they fault.
+          case LINEAR, PITCHED -> reachable.require(named, 1, 1);
           default -> throw new CudaException(CUDA_ERROR_INVALID_VALUE);
         });
   }
