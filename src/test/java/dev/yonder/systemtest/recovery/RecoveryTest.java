@@ -40,7 +40,7 @@ class RecoveryTest {
       List<String> lines = guest.program.send("times\n").finish().output().lines().toList();
       assertThat(Double.parseDouble(lines.get(2)))
           .isGreaterThanOrEqualTo(50)
-          .isCloseTo(Double.parseDouble(lines.get(0)), within(20.0));
+          .isCloseTo(Double.parseDouble(lines.get(0)), within(0.05));
     }
   }
 
