@@ -9,6 +9,9 @@ from checks import report, require_close
 
 COUNT = 100_003
 
+# numba-cuda asks for this at its first compilation, and NumPy 2.5 has dropped it.
+vars(np).setdefault("row_stack", np.vstack)
+
 
 @cuda.jit  # type: ignore[untyped-decorator]
 def stir(values: Any) -> None:
