@@ -32,7 +32,8 @@ void watch(int poller, int operation, const Socket& socket, uint32_t events) {
 }  // namespace
 
 Link::Link(Placement placement, Lanes lanes)
-    : placement_(std::move(placement)),
+    : firstPlacement_(placement),
+      placement_(std::move(placement)),
       journaled_(placement_.journaled),
       relayed_(lanes.relayed),
       calls_(std::move(lanes.calls)),
@@ -202,6 +203,13 @@ void Link::flushSideLane() {
 void Link::sayGoodbye() {
   sideLane_.goodbye();
   guarded([this] { sideLane_.tryFlush(); });
+  if (!journaled_ || state_ != State::kInterrupted) return;
+  try {
+    // With no worker to tell, a presence that ends says it to the gateway.
+    announce(firstPlacement_);
+  } catch (const std::runtime_error&) {
+    // The client then counts as silent.
+  }
 }
 
 void Link::lose(const std::string& reason) {

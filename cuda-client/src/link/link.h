@@ -115,6 +115,7 @@ class Link {
   template <class Work>
   void guarded(Work work);
 
+  const Placement firstPlacement_;
   // The receiver thread's, once it has started.
   Placement placement_;
   int fruitlessRecoveries_ = 0;
