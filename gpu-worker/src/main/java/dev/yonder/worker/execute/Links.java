@@ -37,6 +37,7 @@ final class Links implements Dispatcher.LinksCalls {
 
   /** The driver writes to the options for as long as the link lives. */
   @Override
+  @SuppressWarnings("MustBeClosedChecker") // The arena is closed when the link is forgotten.
   public int yoLinkCreate(int link, long pairs, int length) {
     Arena arena = Arena.ofShared();
     try {
