@@ -7,7 +7,7 @@ namespace yonder {
 
 using Handle = void*;
 
-enum MemoryType : int32_t { kMemoryHost = 1, kMemoryDevice, kMemoryArray, kMemoryUnified };
+enum MemoryType : int32_t { kMemoryNone, kMemoryHost, kMemoryDevice, kMemoryArray, kMemoryUnified };
 
 enum MemoryAccess : int32_t { kAccessNone = 0, kAccessRead = 1, kAccessReadWrite = 3 };
 

@@ -9,7 +9,13 @@
 namespace yonder {
 
 struct Ticket {
-  enum class Subject : uint64_t { kAllocation = 0x31'7265'646e'6f59, kPooled, kPhysical, kPool };
+  enum class Subject : uint64_t {
+    kNone,
+    kAllocation = 0x31'7265'646e'6f59,
+    kPooled,
+    kPhysical,
+    kPool
+  };
 
   // The worker's reply to an export starts with these.
   static Ticket from(Subject subject, Reply& reply);
