@@ -126,7 +126,7 @@ NodeParameters readNode(Call& call, Object& node, NodeParameters::Type type) {
   if (type == NodeParameters::kKernel) {
     read.kernel = readKernel(call, state, reply);
   } else if (type == NodeParameters::kCopy) {
-    Copy3D wire{};
+    Copy3D wire;
     readStructure(reply, 0, &wire, sizeof wire);
     read.copy = {0, session.objects.contextHandle(), copyAsGiven(session, wire)};
   } else if (type == NodeParameters::kFill) {

@@ -29,11 +29,12 @@ char* locate(NodeParameters& whole, Piece piece) {
   return reinterpret_cast<char*>(whole.padding) + piece.offset;
 }
 
-NodeParameters widen(Piece piece, const void* given) {
+template <class Given>
+NodeParameters widen(Piece piece, const Given* given) {
   require(given != nullptr);
   NodeParameters whole{};
   whole.type = piece.type;
-  std::memcpy(locate(whole, piece), given, piece.size);
+  std::memcpy(locate(whole, piece), static_cast<const void*>(given), piece.size);
   return whole;
 }
 
@@ -42,11 +43,12 @@ Result add(Handle* node, Handle graph, const Handle* dependencies, uint64_t coun
   return cuGraphAddNode(node, graph, dependencies, count, &parameters);
 }
 
-Result get(Handle node, Piece piece, void* target) {
+template <class Target>
+Result get(Handle node, Piece piece, Target* target) {
   Call call(Needs::kInit);
   require(target != nullptr);
   NodeParameters whole = readNode(call, call.find(node, Kind::kNode), piece.type);
-  std::memcpy(target, locate(whole, piece), piece.size);
+  std::memcpy(static_cast<void*>(target), locate(whole, piece), piece.size);
   return CUDA_SUCCESS;
 }
 

@@ -119,7 +119,8 @@ Result cuGraphReleaseUserObject(Handle graph, Handle object, uint32_t count) {
   uint32_t id = find(call, object, count);
   auto& references = graphStateOf(call, call.find(graph, Kind::kGraph).id).references;
   uint64_t released = std::min<uint64_t>(count, references[id]);
-  if ((references[id] -= released) == 0) references.erase(id);
+  references[id] -= released;
+  if (references[id] == 0) references.erase(id);
   if (released > 0) releaseUserObject(call, id, released);
   return CUDA_SUCCESS;
 }
