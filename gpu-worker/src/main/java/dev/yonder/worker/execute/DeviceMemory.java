@@ -14,13 +14,13 @@ import dev.yonder.worker.driver.Results;
 import java.lang.foreign.Arena;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.IntSupplier;
 import java.util.function.LongConsumer;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Puts device memory at the addresses that the client chose. For the executing thread. */
@@ -224,11 +224,12 @@ final class DeviceMemory implements Dispatcher.MemoryCalls {
 
   /** The size of each handle's physical memory, if no mapping has all of it. */
   Map<Integer, Long> unmapped() {
-    Set<@Nullable Physical> mapped =
-        mappings.all().stream()
-            .filter(mapping -> mapping.physical != null && mapping.physical.size == mapping.size)
-            .map(Mapping::physical)
-            .collect(Collectors.toSet());
+    Set<Physical> mapped = new HashSet<>();
+    for (Mapping mapping : mappings.all()) {
+      if (mapping.physical != null && mapping.physical.size == mapping.size) {
+        mapped.add(mapping.physical);
+      }
+    }
     Map<Integer, Long> sizes = new HashMap<>();
     for (int handle : handles.all(Kind.PHYSICAL)) {
       Physical physical = physicals.get(handle);
