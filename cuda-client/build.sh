@@ -7,7 +7,7 @@ cd "$(dirname "$0")"
 
 export CXX=${CXX:-c++}
 
-export OBJECTS=target/objects OPTIONS=-O2
+export OBJECTS=target/objects OPTIONS=${CXXFLAGS:--O2}
 
 object_of() { echo "$OBJECTS/${1%.cpp}.o"; }
 
@@ -19,17 +19,32 @@ is_current() {
   done
 }
 
+# translate SOURCE OUTPUT FLAG...
+translate() {
+  mkdir -p "$(dirname "$2")"
+  # shellcheck disable=SC2086 # It is a list.
+  "$CXX" -std=c++20 $OPTIONS -fPIC -fvisibility=hidden -ffunction-sections -pthread -Wall -Wextra \
+    ${CI:+-Werror} -Isrc -Itarget/generated -MMD -MF "${2%.o}.d" "${@:3}" -c "$1" -o "$2"
+}
+
 compile() {
-  local object
+  local object header=$OBJECTS/precompiled.h
   object=$(object_of "$1")
-  if ! is_current "$object"; then
-    mkdir -p "$(dirname "$object")"
-    # shellcheck disable=SC2086 # It is a list.
-    "$CXX" -std=c++20 $OPTIONS -fPIC -fvisibility=hidden -ffunction-sections -pthread -Wall -Wextra \
-      ${CI:+-Werror} -Isrc -Itarget/generated -MMD -c "$1" -o "$object"
+  if [[ -f $header.gch && $1 =~ ^(src/(session|memory|api)/|target/generated/driver_) ]]; then
+    if ! is_current "$object" || [[ $header.gch -nt $object ]]; then
+      translate "$1" "$object" -include "$header"
+    fi
+  elif ! is_current "$object"; then
+    translate "$1" "$object"
   fi
 }
-export -f object_of is_current compile
+export -f object_of is_current translate compile
+
+# A compiler that cannot use the compiled header reads the copy beside it.
+if ! is_current "$OBJECTS/precompiled.h.gch"; then
+  install -D -m 644 src/precompiled.h "$OBJECTS/precompiled.h"
+  translate src/precompiled.h "$OBJECTS/precompiled.h.gch" -x c++-header
+fi
 
 # link OUTPUT 'FLAGS' SOURCE...
 link() {

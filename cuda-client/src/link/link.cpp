@@ -207,7 +207,7 @@ void Link::sayGoodbye() {
   try {
     // With no worker to tell, a presence that ends says it to the gateway.
     announce(firstPlacement_);
-  } catch (const std::runtime_error&) {
+  } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch)
     // The client then counts as silent.
   }
 }
