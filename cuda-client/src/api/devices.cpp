@@ -129,7 +129,7 @@ Result cuDeviceGetP2PAtomicCapabilities(uint32_t* capabilities, const int32_t*, 
 // The only notification is of a memory budget that Windows sets, so none is ever due.
 Result cuDeviceRegisterAsyncNotification(int32_t device, void* function, void*,
                                          Handle* registration) {
-  sessionFor(device, registration);
+  sessionFor(device, static_cast<const void*>(registration));
   require(function != nullptr);
   *registration = function;
   return CUDA_SUCCESS;

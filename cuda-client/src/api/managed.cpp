@@ -95,10 +95,11 @@ Result hintAtBatch(const uint64_t* addresses, const uint64_t* sizes, uint64_t co
   Call call(Needs::kInit);
   require(addresses != nullptr && sizes != nullptr && count > 0 && flags == 0);
   require(!call.submitTo(stream).isLegacy() && locations.size() <= count);
+
   for (uint64_t index = 0; index < count; index++) {
     managedAt(call.session, addresses[index], sizes[index]);
   }
-  for (uint64_t run = 0; run < locations.size(); run++) {
+  for (uint64_t run = 0; starts != nullptr && run < locations.size(); run++) {
     uint64_t end = run + 1 < locations.size() ? starts[run + 1] : count;
     require(starts[0] == 0 && starts[run] < end && end <= count);
     for (uint64_t index = starts[run]; index < end; index++) {

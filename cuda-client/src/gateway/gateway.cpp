@@ -240,8 +240,9 @@ Lanes reattach(const Placement& placement, bool relayed, uint64_t calls, uint64_
   }
 }
 
-Socket announce(const Placement& placement) {
+Socket announce(const Placement& placement, bool exiting) {
   Message presence = request("presence");
+  if (exiting) presence.with("exiting", 1);
   presence.with("client", placement.client).with("epoch", placement.attach.text("epoch"));
   Clock::time_point deadline = Clock::now() + kDirectTimeout;
   Socket socket = Socket::connect(placement.gateway, deadline);

@@ -74,7 +74,8 @@ Lanes attach(const Placement& placement);
 // Connects again to the worker that the client had, saying how much of each lane came from it.
 Lanes reattach(const Placement& placement, bool relayed, uint64_t calls, uint64_t side);
 
-// Opens the connection by which a client with no worker stays resumable.
-Socket announce(const Placement& placement);
+// Opens the connection by which a client with no worker stays resumable. The end of one that is
+// opened for an exit tells the gateway that the process has gone.
+Socket announce(const Placement& placement, bool exiting = false);
 
 }  // namespace yonder

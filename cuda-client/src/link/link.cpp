@@ -203,10 +203,10 @@ void Link::flushSideLane() {
 void Link::sayGoodbye() {
   sideLane_.goodbye();
   guarded([this] { sideLane_.tryFlush(); });
-  if (!journaled_ || state_ != State::kInterrupted) return;
+  if (!journaled_ || state_ == State::kLost) return;
   try {
-    // With no worker to tell, a presence that ends says it to the gateway.
-    announce(firstPlacement_);
+    // The worker may be dead already. This connection stays open until the process has gone.
+    farewell_.emplace(announce(firstPlacement_, true));
   } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch)
     // The client then counts as silent.
   }

@@ -116,6 +116,7 @@ class Link {
   void guarded(Work work);
 
   const Placement firstPlacement_;
+  std::optional<Socket> farewell_;
   // The receiver thread's, once it has started.
   Placement placement_;
   int fruitlessRecoveries_ = 0;

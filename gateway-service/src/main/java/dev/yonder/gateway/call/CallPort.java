@@ -100,7 +100,8 @@ public final class CallPort implements AutoCloseable {
           return;
         }
         if (request.type().equals("presence")) {
-          new PresenceConnection(requests.attend(request), connection).start();
+          boolean exiting = request.find("exiting").isPresent();
+          new PresenceConnection(requests.attend(request), exiting, connection).start();
           passedOn = true;
           count("present");
           return;

@@ -1,5 +1,6 @@
 package dev.yonder.gateway.call;
 
+import dev.yonder.gateway.lease.Leases;
 import dev.yonder.gateway.lease.Presence;
 import dev.yonder.protocol.handshake.Message;
 import dev.yonder.protocol.service.Failures;
@@ -10,8 +11,11 @@ import java.nio.channels.SocketChannel;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Listens to a client that has no worker, on a virtual thread. It owns the connection. */
-record PresenceConnection(Presence presence, SocketChannel connection) {
+/**
+ * Listens to a client that has no worker or is exiting, on a virtual thread. It owns the
+ * connection.
+ */
+record PresenceConnection(Presence presence, boolean exiting, SocketChannel connection) {
   private static final Logger log = LoggerFactory.getLogger(PresenceConnection.class);
 
   void start() {
@@ -22,7 +26,15 @@ record PresenceConnection(Presence presence, SocketChannel connection) {
     try {
       if (awaitEnd(connection.socket())) {
         presence.closed();
+        if (exiting) {
+          Sockets.close(connection);
+          // A worker's report usually ends it first, once the GPU is truly free.
+          Thread.sleep(Leases.RECONNECT_LIMIT);
+          presence.exited();
+        }
       }
+    } catch (InterruptedException _) {
+      Thread.currentThread().interrupt();
     } catch (RuntimeException e) {
       log.warn("a presence failed, and its client must open another: {}", Failures.describe(e));
     } finally {

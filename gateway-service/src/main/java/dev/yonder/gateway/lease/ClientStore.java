@@ -148,6 +148,16 @@ public final class ClientStore {
         .update();
   }
 
+  /** Lets a client that has not ended yet expire now, whatever it had been promised. */
+  void giveUp(String id, Instant now) {
+    database
+        .sql(
+            "UPDATE clients SET state = 'DETACHED', detached_at = ?, presence = NULL, resumable_until = ? WHERE id = ? AND "
+                + LIVE)
+        .params(timestamp(now), timestamp(now), id)
+        .update();
+  }
+
   /** In place of any earlier one. False if the client has ended. */
   boolean openPresence(String id, String presence, Instant until) {
     return database

@@ -41,6 +41,11 @@ public final class Presence {
     return clients.renewPresence(clientId, id, now.plus(SILENCE_LIMIT));
   }
 
+  /** Its process has certainly exited, though no worker may have heard it say goodbye. */
+  public void exited() {
+    clients.giveUp(clientId, clock.instant());
+  }
+
   /** The client has closed it, as a program does by exiting. */
   public void closed() {
     clients.closePresence(clientId, id, clock.instant().plus(Leases.RECONNECT_LIMIT));

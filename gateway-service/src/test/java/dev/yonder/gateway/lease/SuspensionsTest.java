@@ -134,6 +134,16 @@ class SuspensionsTest {
   }
 
   @Test
+  void aClientThatExitsWhileItIsBeingPlacedAgainEndsAtOnce() throws Exception {
+    Presence presence = suspendAndAttend();
+    cluster.recover(job);
+
+    presence.exited();
+
+    assertThat(livesFor(Duration.ofSeconds(1), cluster.leases)).isFalse();
+  }
+
+  @Test
   void aPresentClientHasTenMinutesFromItsGatewaysRestart() throws Exception {
     suspendAndAttend();
     cluster.sleep(Duration.ofHours(1));
