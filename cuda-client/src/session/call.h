@@ -19,7 +19,9 @@ inline Bytes structureAt(const void* pointer, int32_t size) {
 }
 
 // A result that is a structure, which the caller may not want.
-inline void readStructure(const Reply& reply, size_t slot, void* target, size_t size) {
+// Where it is inlined, GCC 12 takes the body for a short string, and warns.
+[[gnu::noinline]] inline void readStructure(const Reply& reply, size_t slot, void* target,
+                                            size_t size) {
   if (reply.body.size() < 8 * slot + size) throw ProtocolError("the worker's reply is too short");
   if (target != nullptr) reply.body.copy(static_cast<char*>(target), size, 8 * slot);
 }
