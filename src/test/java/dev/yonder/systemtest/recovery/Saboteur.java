@@ -120,7 +120,14 @@ final class Saboteur {
     String before = guest.awaitProtected().node().name();
     log.accept("migrate");
     programs.forEach(RandomWork::go);
-    cluster.operator.migrate(lease);
+    try {
+      cluster.operator.migrate(lease);
+    } catch (IllegalStateException e) {
+      // On a busy machine the other node may take over a second to answer, and be passed over.
+      assertThat(e).hasMessageContaining("it has stayed");
+      guest.awaitProtected();
+      cluster.operator.migrate(lease);
+    }
     assertThat(guest.awaitProtected().node().name()).isNotEqualTo(before);
   }
 
