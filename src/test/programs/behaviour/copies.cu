@@ -306,7 +306,7 @@ CASE(FreeingWaitsForPendingWork) {
   EXPECT_RAMP(host, kCount, 9);
 }
 
-CASE(ModuleGlobals) {
+UNPROTECTED_CASE(ModuleGlobals) {
   int values[kCount];
   CHECK(cudaMemcpyFromSymbol(values, initialised, 2 * sizeof(int), sizeof(int)));
   EXPECT_RAMP(values, 2, 8);

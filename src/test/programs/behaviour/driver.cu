@@ -329,6 +329,7 @@ CASE(ForkedChildIsRefusedAndDoesNotDisturbItsParent) {
   Device<> device;
   Pinned<> host;
   WriteRamp<<<1, 32>>>(device, kCount, 1);
+  Middle();
   pid_t child = fork();
   if (child == 0) {
     alarm(kPatienceSeconds);
