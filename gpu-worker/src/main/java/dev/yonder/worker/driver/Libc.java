@@ -1,8 +1,5 @@
 package dev.yonder.worker.driver;
 
-import dev.yonder.protocol.transport.Native;
-import java.lang.foreign.Arena;
-import java.lang.foreign.Linker;
 import java.lang.invoke.MethodHandle;
 
 /** The few things that the worker needs of the C library, on Linux. */
@@ -10,16 +7,9 @@ public final class Libc {
   private static final MethodHandle MMAP = Downcalls.libc("mmap", "JJIIIJ");
   private static final MethodHandle MUNMAP = Downcalls.libc("munmap", "JJ");
   private static final MethodHandle MADVISE = Downcalls.libc("madvise", "JJI");
-  private static final MethodHandle MEMFD_CREATE = Downcalls.libc("memfd_create", "JI");
-  private static final MethodHandle DUP2 = Downcalls.libc("dup2", "II");
-  private static final MethodHandle PREAD = Downcalls.libc("pread", "IJJJ");
-  private static final MethodHandle FALLOCATE = Downcalls.libc("fallocate", "IIJJ");
-  private static final MethodHandle FFLUSH = Downcalls.libc("fflush", "J");
   private static final MethodHandle PHYSICAL_PAGES = Downcalls.libc("get_phys_pages", "");
   private static final MethodHandle PAGE_SIZE = Downcalls.libc("getpagesize", "");
   private static final MethodHandle EXIT = Downcalls.libc("_exit", "I");
-  private static final long STDOUT =
-      Native.getLong(Linker.nativeLinker().defaultLookup().findOrThrow("stdout").address());
 
   private static final int PROT_NONE = 0;
   private static final int PROT_READ_WRITE = 3;
@@ -28,7 +18,6 @@ public final class Libc {
   private static final int MAP_NORESERVE = 0x4000;
   private static final int MAP_FIXED_NOREPLACE = 0x100000;
   private static final int MADV_HUGEPAGE = 14;
-  private static final int FALLOC_FL_PUNCH_HOLE_KEEP_SIZE = 3;
 
   private Libc() {}
 
@@ -88,32 +77,6 @@ public final class Libc {
   public static long physicalMemoryBytes() {
     try {
       return (long) PHYSICAL_PAGES.invokeExact() * (int) (long) PAGE_SIZE.invokeExact();
-    } catch (Throwable t) {
-      throw new AssertionError(t);
-    }
-  }
-
-  /** Makes the process's standard output a file in memory, and returns its descriptor. */
-  public static int captureStandardOutput() {
-    try (Arena arena = Arena.ofConfined()) {
-      int file = (int) (long) MEMFD_CREATE.invokeExact(arena.allocateFrom("output").address(), 0);
-      long _ = (long) DUP2.invokeExact(file, 1);
-      return file;
-    } catch (Throwable t) {
-      throw new AssertionError(t);
-    }
-  }
-
-  /** Reads captured output from an offset, and frees the file's pages up to what was read. */
-  public static int takeOutput(int file, long offset, long buffer, long capacity) {
-    try {
-      long _ = (long) FFLUSH.invokeExact(STDOUT);
-      long count = (long) PREAD.invokeExact(file, buffer, capacity, offset);
-      if (count > 0) {
-        long _ =
-            (long) FALLOCATE.invokeExact(file, FALLOC_FL_PUNCH_HOLE_KEEP_SIZE, 0L, offset + count);
-      }
-      return (int) Math.max(0, count);
     } catch (Throwable t) {
       throw new AssertionError(t);
     }

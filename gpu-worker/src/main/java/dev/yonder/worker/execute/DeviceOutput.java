@@ -6,7 +6,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import dev.yonder.protocol.stream.Notice;
 import dev.yonder.protocol.stream.NoticeWriter;
 import dev.yonder.protocol.transport.Native;
-import dev.yonder.worker.driver.Libc;
+import dev.yonder.worker.driver.StandardStreams;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
@@ -42,7 +42,7 @@ final class DeviceOutput {
   void forward(Recollection recollection) {
     boolean known = !recollection.isOpen();
     boolean repeating = !known || !recollection.printed.isEmpty();
-    for (int count; (count = Libc.takeOutput(file, offset, buffer, CHUNK_BYTES)) > 0; ) {
+    for (int count; (count = StandardStreams.take(file, offset, buffer, CHUNK_BYTES)) > 0; ) {
       offset += count;
       if (repeating) {
         recollection.printed.noteReplayed(text(buffer, count));
@@ -57,7 +57,8 @@ final class DeviceOutput {
 
   /** After a fault. */
   void forwardErrors() {
-    for (int count; (count = Libc.takeOutput(errorFile, errorOffset, buffer, CHUNK_BYTES)) > 0; ) {
+    for (int count;
+        (count = StandardStreams.take(errorFile, errorOffset, buffer, CHUNK_BYTES)) > 0; ) {
       errorOffset += count;
       notices.add(Notice.OUTPUT, 1, 0, buffer, count);
     }

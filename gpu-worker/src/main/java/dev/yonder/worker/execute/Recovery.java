@@ -29,7 +29,6 @@ final class Recovery {
   private final CountDownLatch takenOver = new CountDownLatch(1);
   private final AtomicBoolean warned = new AtomicBoolean();
   private Guardian.@Nullable Crew crew;
-  private volatile @Nullable Guardian guardian;
   private volatile boolean caughtUp;
   private volatile long startedNs;
 
@@ -64,7 +63,7 @@ final class Recovery {
 
   /** Null until the stream is this worker's. */
   @Nullable Guardian guardian() {
-    return guardian;
+    return guarded.getNow(null);
   }
 
   void whenAttached(Runnable action) {
@@ -110,7 +109,6 @@ final class Recovery {
     Takeover takeover = protection.takeover().join();
     replay.takeRest(takeover.history(), recollection::add);
     Guardian made = new Guardian(parts, takeover, protection.replayLimit());
-    guardian = made;
     guarded.complete(made);
     parts.sideLane().startAt(takeover.history().end(), frame -> made.record(frame, true));
     parts.sideLane().recollect(takeover.resumeSide(), recollection);
@@ -121,7 +119,7 @@ final class Recovery {
 
   /** On the executing thread, between frames. Says whether it did anything. */
   boolean tend(long position) {
-    Guardian current = guardian;
+    Guardian current = guardian();
     if (current == null) {
       return false;
     }
@@ -147,7 +145,7 @@ final class Recovery {
 
   /** About once a second, from one thread. */
   void tick() {
-    Guardian current = guardian;
+    Guardian current = guardian();
     if (current != null && caughtUp) {
       current.tick();
     }
