@@ -113,7 +113,7 @@ public final class TestCluster implements NodeCaller, AutoCloseable {
           this,
           inBackground,
           clock);
-  private final Orders orderer = new Orders(leaseStore, clients, nodes);
+  private final Orders orderer = new Orders(leaseStore, clients, nodes, clock, this::sleep);
   public final Moves moves =
       new Moves(
           leaseStore,

@@ -79,16 +79,11 @@ public final class Moves {
       throws StatusException, InterruptedException {
     Lease lease = orders.find(tenant, idOrName);
     String refusal = lease.subject() + " has no new checkpoint: ";
-    List<Client> awake =
-        orders.journaledClients(lease, refusal).stream()
-            .filter(client -> !client.suspended())
-            .toList();
+    List<Client> awake = orders.awaitWorkers(lease, refusal);
     if (awake.isEmpty()) {
       throw failure(refusal + "it is suspended, and all of it is in the journal");
     }
-    if (awake.stream().anyMatch(client -> client.state() != ClientState.ATTACHED)) {
-      throw failure(refusal + "not all of its programs have a worker now");
-    }
+
     forAll(
         awake,
         refusal,

@@ -7,6 +7,8 @@ import dev.yonder.protocol.handshake.PeerText;
 import io.grpc.Status;
 import io.grpc.StatusException;
 import java.time.Duration;
+import java.time.Instant;
+import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -22,6 +24,9 @@ public final class Orders {
   static final Duration TIMEOUT = Duration.ofMinutes(10);
   static final Duration POLL_INTERVAL = Duration.ofMillis(50);
 
+  /** Long enough for a process to attach, or to be found to have exited. */
+  private static final Duration WORKER_WAIT = Duration.ofSeconds(30);
+
   @FunctionalInterface
   interface Step<T> {
     Optional<String> failureOf(T subject)
@@ -31,11 +36,20 @@ public final class Orders {
   private final LeaseStore leases;
   private final ClientStore clients;
   private final NodeStore nodes;
+  private final InstantSource clock;
+  private final Sleeper sleeper;
 
-  public Orders(LeaseStore leases, ClientStore clients, NodeStore nodes) {
+  public Orders(
+      LeaseStore leases,
+      ClientStore clients,
+      NodeStore nodes,
+      InstantSource clock,
+      Sleeper sleeper) {
     this.leases = leases;
     this.clients = clients;
     this.nodes = nodes;
+    this.clock = clock;
+    this.sleeper = sleeper;
   }
 
   /** Gives an order that makes the worker exit. If it does, the next recovery is no failover. */
@@ -70,6 +84,30 @@ public final class Orders {
       }
     }
     return live;
+  }
+
+  /** The clients that are not suspended, once each has a worker that can be given an order. */
+  List<Client> awaitWorkers(Lease lease, String refusal)
+      throws StatusException, InterruptedException {
+    Instant deadline = clock.instant().plus(WORKER_WAIT);
+    while (true) {
+      List<Client> live = journaledClients(lease, refusal);
+      if (live.isEmpty()) {
+        throw failure(refusal + "it has ended");
+      }
+      List<Client> awake = live.stream().filter(client -> !client.suspended()).toList();
+      if (awake.stream().allMatch(client -> client.state() == ClientState.ATTACHED)) {
+        return awake;
+      }
+      if (!clock.instant().isBefore(deadline)) {
+        throw failure(
+            refusal
+                + "one of its programs has had no worker for "
+                + WORKER_WAIT.toSeconds()
+                + " s");
+      }
+      sleeper.sleep(POLL_INTERVAL);
+    }
   }
 
   Node nodeOf(Client client) throws StatusException {

@@ -56,17 +56,14 @@ public final class Suspensions {
   public Lease suspend(String tenant, String idOrName)
       throws StatusException, InterruptedException {
     Lease lease = orders.find(tenant, idOrName);
-    List<Client> live = orders.journaledClients(lease, cannotSuspend(lease));
+
     if (lease.state() == LeaseState.SUSPENDED) {
       return lease;
     }
     if (lease.wantsStandby()) {
       throw failure(cannotSuspend(lease) + "it was started with --standby");
     }
-    List<Client> awake = live.stream().filter(client -> !client.suspended()).toList();
-    if (awake.stream().anyMatch(client -> client.state() != ClientState.ATTACHED)) {
-      throw failure(cannotSuspend(lease) + "not all of its programs have a worker now");
-    }
+    List<Client> awake = orders.awaitWorkers(lease, cannotSuspend(lease));
     Instant deadline = clock.instant().plus(TIMEOUT);
     order(lease, awake, false);
     List<ClientEpoch> left = awake.stream().map(Client::atEpoch).toList();

@@ -232,6 +232,24 @@ class MovesTest {
         .hasMessageContaining("cannot reach node n1");
   }
 
+  @Test
+  void aCheckpointWaitsForAProcessThatIsBetweenWorkers() throws Exception {
+    Grant recovered = cluster.recover(job);
+    duringWaits(() -> cluster.tracker.heartbeat(cluster.report(first, recovered)));
+
+    moves.checkpoint(TENANT, "job");
+
+    assertThat(cluster.orders).endsWith("checkpoint n1 2");
+  }
+
+  @Test
+  void aCheckpointIsRefusedIfAProcessStaysWithoutAWorker() throws Exception {
+    cluster.recover(job);
+
+    assertThatThrownBy(() -> moves.checkpoint(TENANT, "job"))
+        .hasMessageContaining("has had no worker for 30 s");
+  }
+
   private Recovery.Outcome ask(Grant lost) throws RefusedException {
     return cluster.recovery.recover(TENANT, lost.client().id(), lost.client().epoch());
   }
