@@ -9,6 +9,7 @@ import dev.yonder.systemtest.fixture.SimulatedCluster;
 import dev.yonder.systemtest.fixture.Wiretap;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.Test;
 
@@ -29,13 +30,19 @@ class CudaRuntimeTest {
 
   @Test
   void callsPassThroughTheGatewayOnlyWithRelay() throws IOException {
-    assertThat(connectionsToTheGateway("0")).as("the hello").isEqualTo(1);
-    assertThat(connectionsToTheGateway("1")).as("the hello and both lanes").isEqualTo(3);
+    assertThat(lanesThroughTheGateway("0")).isZero();
+    assertThat(lanesThroughTheGateway("1")).isEqualTo(2);
   }
 
-  private int connectionsToTheGateway(String relay) throws IOException {
+  private int lanesThroughTheGateway(String relay) throws IOException {
     SimulatedCluster cluster = SimulatedCluster.shared();
-    try (Wiretap tap = new Wiretap(cluster, UnaryOperator.identity())) {
+    AtomicInteger lanes = new AtomicInteger();
+    UnaryOperator<String> count =
+        piece -> {
+          lanes.addAndGet(piece.contains("type=attach\0") ? 1 : 0);
+          return piece;
+        };
+    try (Wiretap tap = new Wiretap(cluster, count)) {
       Result result =
           cluster
               .program(program, COUNT)
@@ -43,7 +50,7 @@ class CudaRuntimeTest {
               .with("YONDER_RELAY", relay)
               .run();
       assertThat(result.assertSuccess().output()).isEqualTo(SUM);
-      return tap.connections();
+      return lanes.get();
     }
   }
 }

@@ -76,9 +76,10 @@ class RandomFaultsTest {
           unplayed.clear();
           log(cluster, "failed: " + e);
           throw new AssertionError(
-              ("To replay this, pass -Dyonder.faults.seed=%d -Dyonder.faults.count=%d"
+              ("%s. To replay this, pass -Dyonder.faults.seed=%d -Dyonder.faults.count=%d"
                       + " -Dyonder.faults.episode=%d. Logs: %s")
-                  .formatted(SEED, COUNT, episodes.indexOf(episode), cluster.folder),
+                  .formatted(
+                      e.getMessage(), SEED, COUNT, episodes.indexOf(episode), cluster.folder),
               e);
         }
       }
@@ -106,7 +107,11 @@ class RandomFaultsTest {
           new Saboteur(cluster, episode, programs, wiretap, event -> log(cluster, event));
       saboteur.awaitProgress();
       for (Fault fault : episode.faults()) {
-        saboteur.inflict(fault);
+        try {
+          saboteur.inflict(fault);
+        } catch (RuntimeException | AssertionError e) {
+          throw new AssertionError(fault + ": " + e, e);
+        }
         survived.merge(fault, 1, Integer::sum);
       }
       log(cluster, "comparing, after " + programs.getFirst().guest().lease());
