@@ -36,7 +36,7 @@ public final class Admissions {
     Client client = grant.client();
     Node node = grant.place().node();
     AdmitRequest.Builder request =
-        terms(client, grant.place())
+        terms(grant.lease(), client, grant.place())
             .setTicketHash(Secrets.hash(grant.ticket()))
             .setStandby(grant.standby());
     if (client.suspendable()) {
@@ -55,11 +55,11 @@ public final class Admissions {
   }
 
   /** What any worker of the client on this GPU must know. */
-  AdmitRequest.Builder terms(Client client, OfferedGpu place) {
+  AdmitRequest.Builder terms(Lease lease, Client client, OfferedGpu place) {
     AdmitRequest.Builder terms =
         AdmitRequest.newBuilder()
             .setNode(place.node().identity())
-            .setClient(client.id())
+            .setTenant(lease.tenant()).setClient(client.id())
             .setGpuUuid(place.gpu().getUuid())
             .setEpoch(client.epoch())
             .setStrictReplay(client.strictReplay());

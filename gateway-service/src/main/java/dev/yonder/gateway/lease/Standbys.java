@@ -177,7 +177,7 @@ public final class Standbys {
     String ticket = Secrets.random(TICKET_BYTES);
     FollowRequest request =
         FollowRequest.newBuilder()
-            .setTerms(admissions.terms(client, place))
+            .setTerms(admissions.terms(leases.find(client.leaseId()).orElseThrow(), client, place))
             .setStandby(standby.id())
             .setSourceHost(source.host())
             .setSourcePort(source.dataPort())

@@ -47,6 +47,7 @@ class PlacementTest {
     Grant theirs =
         cluster.placement.place("other", "job", ours.client().process(), TestCluster.NO_JOURNAL);
     assertThat(theirs.lease().nodeId()).isNotEqualTo(ours.lease().nodeId());
+    assertThat(cluster.admitted.getLast().getTenant()).isEqualTo("other");
     assertThat(cluster.leaseStore.live("other")).containsExactly(theirs.lease());
   }
 

@@ -12,11 +12,13 @@ public record WorkerKeys(long checkpointSeconds) {
   private static final String JOURNAL = "journal.";
   private static final String IDLE_SECONDS = "idle.seconds";
 
+  private static final String TENANT = "tenant";
+
   /** A peer's message, with the node's keys in place of any that the peer gave. */
   Message set(Message request, AdmitRequest admission) {
     Message message = Message.of(request.type());
     for (Map.Entry<String, String> entry : request.entries().entrySet()) {
-      if (!entry.getKey().startsWith(JOURNAL) && !entry.getKey().equals(IDLE_SECONDS)) {
+      if (!entry.getKey().startsWith(JOURNAL) && !entry.getKey().equals(IDLE_SECONDS) && !entry.getKey().equals(TENANT)) {
         message = message.with(entry.getKey(), entry.getValue());
       }
     }
@@ -26,6 +28,7 @@ public record WorkerKeys(long checkpointSeconds) {
             .with("epoch", admission.getEpoch())
             .with("strict-replay", admission.getStrictReplay() ? 1 : 0)
             .with("checkpoint.seconds", checkpointSeconds);
+    if (!admission.getTenant().isEmpty()) { message = message.with(TENANT, admission.getTenant()); }
     if (admission.getIdleSeconds() > 0) {
       message = message.with(IDLE_SECONDS, admission.getIdleSeconds());
     }
