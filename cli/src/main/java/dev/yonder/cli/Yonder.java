@@ -1,5 +1,8 @@
 package dev.yonder.cli;
 
+import dev.yonder.cli.access.AuditCommand;
+import dev.yonder.cli.access.TenantCommand;
+import dev.yonder.cli.access.TokenCommand;
 import dev.yonder.cli.cluster.ServiceCommand;
 import dev.yonder.cli.cluster.UpCommand;
 import dev.yonder.cli.common.CommandFailure;
@@ -27,7 +30,7 @@ import picocli.CommandLine.ScopeType;
     description = "Runs unmodified CUDA programs on remote GPUs.",
     synopsisSubcommandLabel = "COMMAND")
 public final class Yonder {
-  private static final Set<String> PLANNED_COMMANDS = Set.of("token", "bench");
+  private static final Set<String> PLANNED_COMMANDS = Set.of("bench");
 
   @Option(
       names = {"-h", "--help"},
@@ -57,6 +60,9 @@ public final class Yonder {
         .addSubcommand(new DrainCommand())
         .addSubcommand(new CheckpointCommand())
         .addSubcommand(new SuspendCommand())
+        .addSubcommand(new TenantCommand())
+        .addSubcommand(new TokenCommand())
+        .addSubcommand(new AuditCommand())
         .addSubcommand(new DoctorCommand())
         .setExpandAtFiles(false)
         .setUsageHelpWidth(100)

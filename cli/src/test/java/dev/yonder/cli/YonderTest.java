@@ -24,7 +24,10 @@ class YonderTest {
           run --gpus 2 -- true           | --gpus 2 is not supported in this release
           run --transport rdma -- true   | --transport rdma is not supported in this release
           run --server a,b -- true       | a list of servers is not supported in this release
-          token                          | `yonder token` is not supported in this release
+          bench                          | `yonder bench` is not supported in this release
+          token                          | subcommand
+          token create --tenant a        | --user
+          token create --tenant a --user b --expires 3M | --expires '3M' is ambiguous
           drain --undo                   | NODE
           migrate                        | LEASE
           checkpoint --server a:b job    | bad server address

@@ -1,5 +1,6 @@
 package dev.yonder.sdk;
 
+import dev.yonder.protocol.v1.AdministrationGrpc;
 import dev.yonder.protocol.v1.AwaitLeaseEndRequest;
 import dev.yonder.protocol.v1.ClusterGrpc;
 import dev.yonder.protocol.v1.ClusterGrpc.ClusterBlockingStub;
@@ -10,13 +11,18 @@ import dev.yonder.protocol.v1.LeaseRequest;
 import dev.yonder.protocol.v1.ListLeasesRequest;
 import dev.yonder.protocol.v1.ListNodesRequest;
 import dev.yonder.protocol.v1.Node;
+import dev.yonder.protocol.v1.TokenInfo;
+import dev.yonder.protocol.v1.WhoAmIRequest;
 import dev.yonder.sdk.YonderException.Kind;
+import io.grpc.Channel;
+import io.grpc.ClientInterceptors;
 import io.grpc.Grpc;
 import io.grpc.InsecureChannelCredentials;
 import io.grpc.ManagedChannel;
 import io.grpc.Metadata;
 import io.grpc.Status;
 import io.grpc.StatusRuntimeException;
+import io.grpc.stub.AbstractStub;
 import io.grpc.stub.MetadataUtils;
 import java.time.Duration;
 import java.util.List;
@@ -24,7 +30,7 @@ import java.util.Objects;
 import java.util.function.Function;
 
 /**
- * One tenant's connection to a cluster. Safe for use by several threads.
+ * One user's connection to a cluster. Safe for use by several threads.
  *
  * <p>Every request has a deadline, and fails with a {@link YonderException}.
  *
@@ -43,7 +49,7 @@ public final class YonderClient implements AutoCloseable {
   private final Endpoints endpoints;
   private final Duration timeout;
   private final ManagedChannel channel;
-  private final ClusterBlockingStub cluster;
+  private final Channel authorised;
 
   private YonderClient(Endpoints endpoints, String token, Duration timeout) {
     this.endpoints = endpoints;
@@ -55,9 +61,8 @@ public final class YonderClient implements AutoCloseable {
             .build();
     Metadata headers = new Metadata();
     headers.put(AUTHORIZATION, "Bearer " + token);
-    cluster =
-        ClusterGrpc.newBlockingStub(channel)
-            .withInterceptors(MetadataUtils.newAttachHeadersInterceptor(headers));
+    authorised =
+        ClientInterceptors.intercept(channel, MetadataUtils.newAttachHeadersInterceptor(headers));
   }
 
   public static YonderClient connect(ServerAddress server, String token) {
@@ -77,6 +82,17 @@ public final class YonderClient implements AutoCloseable {
     return endpoints;
   }
 
+  /** The token that this connection presents. */
+  public TokenInfo whoAmI() {
+    return call(
+        "look up the token", timeout, stub -> stub.whoAmI(WhoAmIRequest.getDefaultInstance()));
+  }
+
+  /** What only an admin's token may do. It lasts as long as this connection. */
+  public Administration administration() {
+    return new Administration(this, AdministrationGrpc.newBlockingStub(authorised), timeout);
+  }
+
   public List<Node> nodes() {
     ListNodesRequest request = ListNodesRequest.getDefaultInstance();
     return call("list the nodes", timeout, stub -> stub.listNodes(request)).getNodesList();
@@ -84,7 +100,12 @@ public final class YonderClient implements AutoCloseable {
 
   /** The tenant's live leases. */
   public List<Lease> leases() {
-    ListLeasesRequest request = ListLeasesRequest.getDefaultInstance();
+    return leases(false);
+  }
+
+  /** Only an admin may ask for every tenant's. */
+  public List<Lease> leases(boolean allTenants) {
+    ListLeasesRequest request = ListLeasesRequest.newBuilder().setAllTenants(allTenants).build();
     return call("list the leases", timeout, stub -> stub.listLeases(request)).getLeasesList();
   }
 
@@ -138,8 +159,13 @@ public final class YonderClient implements AutoCloseable {
   }
 
   private <T> T call(String purpose, Duration limit, Function<ClusterBlockingStub, T> request) {
+    return call(purpose, limit, ClusterGrpc.newBlockingStub(authorised), request);
+  }
+
+  <S extends AbstractStub<S>, T> T call(
+      String purpose, Duration limit, S stub, Function<S, T> request) {
     try {
-      return request.apply(cluster.withDeadlineAfter(limit));
+      return request.apply(stub.withDeadlineAfter(limit));
     } catch (StatusRuntimeException e) {
       Status status = e.getStatus();
       Kind kind = kindOf(status.getCode());
@@ -154,7 +180,7 @@ public final class YonderClient implements AutoCloseable {
 
   private static Kind kindOf(Status.Code code) {
     return switch (code) {
-      case UNAVAILABLE -> Kind.UNAVAILABLE;
+      case UNAVAILABLE, RESOURCE_EXHAUSTED -> Kind.UNAVAILABLE;
       case UNAUTHENTICATED -> Kind.UNAUTHENTICATED;
       case UNIMPLEMENTED -> Kind.INCOMPATIBLE;
       case DEADLINE_EXCEEDED -> Kind.TIMED_OUT;

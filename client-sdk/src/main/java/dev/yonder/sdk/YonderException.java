@@ -11,7 +11,7 @@ public final class YonderException extends RuntimeException {
   public enum Kind {
     /** No gateway answered, or it cannot serve now. Trying again may help. */
     UNAVAILABLE,
-    /** The token is not a tenant's. */
+    /** The token is unknown, has expired or has been revoked. */
     UNAUTHENTICATED,
     /** The peer is not a gateway, or has no protocol version in common with this SDK. */
     INCOMPATIBLE,

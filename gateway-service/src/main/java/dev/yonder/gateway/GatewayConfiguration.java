@@ -28,6 +28,9 @@ import dev.yonder.gateway.liveness.Sweeper;
 import dev.yonder.gateway.node.GrpcNodeCaller;
 import dev.yonder.gateway.node.NodeMetrics;
 import dev.yonder.gateway.node.NodeStore;
+import dev.yonder.gateway.tenant.Audit;
+import dev.yonder.gateway.tenant.Authenticator;
+import dev.yonder.gateway.tenant.Tenants;
 import dev.yonder.gateway.tenant.Tokens;
 import dev.yonder.protocol.service.BearerTokens;
 import io.grpc.ServerInterceptor;
@@ -44,6 +47,7 @@ import org.springframework.grpc.client.GrpcChannelFactory;
 @Import({
   Admissions.class,
   ApiConfiguration.class,
+  Audit.class,
   ClientStore.class,
   GatewayLifecycle.class,
   Keeper.class,
@@ -64,6 +68,7 @@ import org.springframework.grpc.client.GrpcChannelFactory;
   Standbys.class,
   Suspensions.class,
   Tally.class,
+  Tenants.class,
 })
 final class GatewayConfiguration {
   @Bean
@@ -92,10 +97,15 @@ final class GatewayConfiguration {
   }
 
   @Bean
-  Tokens tokens(GatewayProperties properties, Database database) {
-    Tokens tokens = new Tokens(database);
-    tokens.replace(Tokens.DEFAULT_TENANT, properties.token());
+  Tokens tokens(GatewayProperties properties, Database database, InstantSource clock) {
+    Tokens tokens = new Tokens(database, clock);
+    tokens.configure(properties.token());
     return tokens;
+  }
+
+  @Bean
+  Authenticator authenticator(GatewayProperties properties, Tokens tokens, InstantSource clock) {
+    return new Authenticator(tokens, clock, properties.requestsPerSecond());
   }
 
   @Bean
@@ -116,7 +126,11 @@ final class GatewayConfiguration {
 
   @Bean
   Sweeper sweeper(
-      GatewayProperties properties, NodeStore nodes, Leases leases, InstantSource clock) {
-    return new Sweeper(nodes, leases, clock, properties.nodeTimeout());
+      GatewayProperties properties,
+      NodeStore nodes,
+      Leases leases,
+      Audit audit,
+      InstantSource clock) {
+    return new Sweeper(nodes, leases, audit, clock, properties.nodeTimeout());
   }
 }

@@ -13,7 +13,8 @@ import dev.yonder.gateway.lease.Samples;
 import dev.yonder.gateway.liveness.Keeper;
 import dev.yonder.gateway.liveness.NodeTracker;
 import dev.yonder.gateway.liveness.Sweeper;
-import dev.yonder.gateway.tenant.Tokens;
+import dev.yonder.gateway.tenant.Audit;
+import dev.yonder.gateway.tenant.Authenticator;
 import dev.yonder.protocol.journal.JournalAdmin;
 import dev.yonder.protocol.service.ReadyFile;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -34,7 +35,8 @@ final class GatewayLifecycle implements ApplicationRunner, AutoCloseable {
   private static final Logger log = LoggerFactory.getLogger(GatewayLifecycle.class);
 
   private final GatewayProperties properties;
-  private final Tokens tokens;
+  private final Authenticator authenticator;
+  private final Audit audit;
   private final Placement placement;
   private final Recovery recovery;
   private final Samples samples;
@@ -50,7 +52,8 @@ final class GatewayLifecycle implements ApplicationRunner, AutoCloseable {
 
   GatewayLifecycle(
       GatewayProperties properties,
-      Tokens tokens,
+      Authenticator authenticator,
+      Audit audit,
       Leases leases,
       Placement placement,
       Recovery recovery,
@@ -65,7 +68,8 @@ final class GatewayLifecycle implements ApplicationRunner, AutoCloseable {
       MeterRegistry meters)
       throws IOException {
     this.properties = properties;
-    this.tokens = tokens;
+    this.authenticator = authenticator;
+    this.audit = audit;
     this.placement = placement;
     this.recovery = recovery;
     this.samples = samples;
@@ -96,7 +100,8 @@ final class GatewayLifecycle implements ApplicationRunner, AutoCloseable {
     }
     recovery.beginServing();
     callPort.serve(
-        new CallRequests(tokens, placement, recovery, samples, grpcPort, httpPort), relay);
+        new CallRequests(authenticator, audit, placement, recovery, samples, grpcPort, httpPort),
+        relay);
     log.info(
         "ready on {}: calls {}, gRPC {}, HTTP {}",
         properties.bind().getHostAddress(),

@@ -19,6 +19,7 @@ record GatewayProperties(
     @DefaultValue("") String nodeToken,
     Duration nodeTimeout,
     Duration idleTimeout,
+    int requestsPerSecond,
     @DefaultValue("") String journal,
     @DefaultValue("") String readyFile) {
 
@@ -26,7 +27,7 @@ record GatewayProperties(
   private static final Duration SHORTEST_NODE_TIMEOUT = Duration.ofSeconds(5);
 
   GatewayProperties {
-    requireToken(token, "YONDER_GATEWAY_TOKEN", "users");
+    requireToken(token, "YONDER_GATEWAY_TOKEN", "its admin");
     requireToken(nodeToken, "YONDER_GATEWAY_NODE_TOKEN", "nodes");
     if (token.equals(nodeToken)) {
       throw new IllegalArgumentException(
@@ -41,6 +42,10 @@ record GatewayProperties(
     if (!idleTimeout.isZero() && idleTimeout.toSeconds() < 1) {
       throw new IllegalArgumentException(
           "idle-timeout must be at least 1s, or 0 for never, not " + idleTimeout.toMillis() + "ms");
+    }
+    if (requestsPerSecond < 1) {
+      throw new IllegalArgumentException(
+          "requests-per-second must be at least 1, not " + requestsPerSecond);
     }
     if (nodeTimeout.compareTo(SHORTEST_NODE_TIMEOUT) < 0) {
       throw new IllegalArgumentException(

@@ -5,24 +5,15 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.yonder.protocol.handshake.Message;
-import dev.yonder.protocol.service.BearerTokens;
 import dev.yonder.protocol.service.Failures;
-import dev.yonder.protocol.v1.AdmitRequest;
-import dev.yonder.protocol.v1.AdmitResponse;
 import dev.yonder.protocol.v1.AwaitLeaseEndRequest;
 import dev.yonder.protocol.v1.ClientReport;
 import dev.yonder.protocol.v1.ListLeasesRequest;
 import dev.yonder.protocol.v1.ListNodesRequest;
-import dev.yonder.protocol.v1.NodeControlGrpc;
-import dev.yonder.protocol.v1.NodeIdentity;
 import dev.yonder.protocol.v1.NodeReport;
-import dev.yonder.protocol.v1.PingResponse;
 import dev.yonder.protocol.v1.RegisterRequest;
 import io.grpc.Server;
-import io.grpc.netty.NettyServerBuilder;
-import io.grpc.stub.StreamObserver;
 import java.io.IOException;
-import java.net.InetSocketAddress;
 import java.net.http.HttpResponse;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -49,12 +40,7 @@ class GatewayApplicationTest {
   @BeforeAll
   static void start() throws IOException {
     gateway = new RunningGateway(folder, USER, NODE);
-    node =
-        NettyServerBuilder.forAddress(new InetSocketAddress(RunningGateway.HOST, 0))
-            .addService(new FakeNode())
-            .intercept(BearerTokens.requiring(NODE, "wrong token"))
-            .build()
-            .start();
+    node = FakeNode.serve(NODE);
   }
 
   @Test
@@ -146,19 +132,5 @@ class GatewayApplicationTest {
         .with("pid", 1)
         .with("host", "host")
         .with("program", "program");
-  }
-
-  private static final class FakeNode extends NodeControlGrpc.NodeControlImplBase {
-    @Override
-    public void ping(NodeIdentity request, StreamObserver<PingResponse> response) {
-      response.onNext(PingResponse.getDefaultInstance());
-      response.onCompleted();
-    }
-
-    @Override
-    public void admit(AdmitRequest request, StreamObserver<AdmitResponse> response) {
-      response.onNext(AdmitResponse.newBuilder().setAdmission(1).build());
-      response.onCompleted();
-    }
   }
 }

@@ -30,6 +30,8 @@ import dev.yonder.gateway.node.Node;
 import dev.yonder.gateway.node.NodeCaller;
 import dev.yonder.gateway.node.NodeStore;
 import dev.yonder.gateway.node.NodeUnreachableException;
+import dev.yonder.gateway.tenant.Audit;
+import dev.yonder.gateway.tenant.Tenants;
 import dev.yonder.gateway.tenant.Tokens;
 import dev.yonder.protocol.handshake.RefusedException;
 import dev.yonder.protocol.v1.AdmitRequest;
@@ -73,6 +75,9 @@ public final class TestCluster implements NodeCaller, AutoCloseable {
 
   public final InstantSource clock = now::get;
   public final Database database = Database.open("jdbc:h2:mem:" + UUID.randomUUID());
+  public final Tenants tenants = new Tenants(database);
+  public final Tokens tokens = new Tokens(database, clock);
+  public final Audit audit = new Audit(database, clock);
   public final NodeStore nodes = new NodeStore(database);
   public final LeaseStore leaseStore = new LeaseStore(database);
   public final ClientStore clients = new ClientStore(database);

@@ -14,15 +14,22 @@ import dev.yonder.protocol.v1.NodeControlGrpc;
 import dev.yonder.protocol.v1.NodeControlGrpc.NodeControlBlockingStub;
 import dev.yonder.protocol.v1.NodeIdentity;
 import dev.yonder.protocol.v1.RegisterRequest;
+import io.grpc.BindableService;
+import io.grpc.CallOptions;
+import io.grpc.Channel;
+import io.grpc.ClientInterceptors;
 import io.grpc.ManagedChannel;
 import io.grpc.ManagedChannelBuilder;
+import io.grpc.MethodDescriptor;
 import io.grpc.Server;
+import io.grpc.stub.ClientCalls;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.Socket;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Properties;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -118,6 +125,37 @@ class NodeApplicationTest {
   }
 
   @Test
+  void everyGrpcMethodRefusesNoTokenAndAWrongOne() {
+    assertThat(node.getBeansOfType(BindableService.class).values())
+        .isNotEmpty()
+        .allSatisfy(
+            service -> {
+              for (MethodDescriptor<?, ?> method :
+                  service.bindService().getServiceDescriptor().getMethods()) {
+                assertUnauthenticated(channel, method);
+                assertUnauthenticated(
+                    ClientInterceptors.intercept(channel, BearerTokens.presenting("a-users")),
+                    method);
+              }
+            });
+  }
+
+  @Test
+  void theDataPortOpensToNoTokenAndAClientsTicketFetchesNoState() throws IOException {
+    admit("third");
+    for (String ticket : List.of("", "wrong", TOKEN)) {
+      assertThat(refusal(attach(ticket, 0).encode())).isEqualTo("unauthenticated");
+      assertThat(refusal(attach(ticket, 0).with("reattach", 1).encode()))
+          .isEqualTo("unauthenticated");
+    }
+    for (String ticket : List.of("", "wrong", TOKEN, "third")) {
+      assertThat(
+              refusal(attach(ticket, 0).with("type", "handover").with("client", "third").encode()))
+          .isEqualTo("unauthenticated");
+    }
+  }
+
+  @Test
   void controlCallsNeedTheNodeTokenAndThisIncarnation() {
     NodeIdentity identity = offer.getReport().getNode();
     assertThatThrownBy(() -> control("wrong").ping(identity))
@@ -198,5 +236,13 @@ class NodeApplicationTest {
     try (Socket socket = connect()) {
       return ask(socket, request).text("code");
     }
+  }
+
+  private static <Q, A> void assertUnauthenticated(Channel sender, MethodDescriptor<Q, A> method) {
+    Q request = method.parseRequest(InputStream.nullInputStream());
+    assertThatThrownBy(
+            () -> ClientCalls.blockingUnaryCall(sender, method, CallOptions.DEFAULT, request))
+        .as(method.getFullMethodName())
+        .hasMessageStartingWith("UNAUTHENTICATED");
   }
 }

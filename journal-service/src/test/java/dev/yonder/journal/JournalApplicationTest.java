@@ -3,12 +3,26 @@ package dev.yonder.journal;
 import static dev.yonder.journal.Samples.bytes;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatRuntimeException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.yonder.protocol.journal.GrpcJournal;
 import dev.yonder.protocol.journal.Journal;
 import dev.yonder.protocol.journal.JournalException;
 import dev.yonder.protocol.journal.JournalKeys;
+import dev.yonder.protocol.journal.JournalWire;
+import dev.yonder.protocol.service.BearerTokens;
 import dev.yonder.protocol.service.Failures;
+import dev.yonder.protocol.v1.JournalDone;
+import io.grpc.CallOptions;
+import io.grpc.Channel;
+import io.grpc.ClientInterceptors;
+import io.grpc.ManagedChannel;
+import io.grpc.ManagedChannelBuilder;
+import io.grpc.Metadata;
+import io.grpc.MethodDescriptor;
+import io.grpc.protobuf.ProtoUtils;
+import io.grpc.stub.ClientCalls;
+import io.grpc.stub.MetadataUtils;
 import java.io.File;
 import java.io.Reader;
 import java.nio.file.Files;
@@ -76,6 +90,33 @@ class JournalApplicationTest {
   }
 
   @Test
+  void everyGrpcMethodRefusesNoKeyAWrongOneAndAnotherClients() {
+    try (RunningJournal journal = new RunningJournal(List.of("data-dir=" + folder))) {
+      ManagedChannel channel =
+          ManagedChannelBuilder.forTarget(journal.target()).usePlaintext().build();
+      Metadata headers = new Metadata();
+      headers.put(JournalWire.CLIENT, "ours");
+      Channel named =
+          ClientInterceptors.intercept(channel, MetadataUtils.newAttachHeadersInterceptor(headers));
+      try {
+        assertThat(journal.methods())
+            .hasSizeGreaterThan(7)
+            .allSatisfy(
+                method -> {
+                  assertUnauthenticated(named, method);
+                  for (String key :
+                      List.of("wrong", JournalKeys.of(RunningJournal.TOKEN, "theirs"))) {
+                    assertUnauthenticated(
+                        ClientInterceptors.intercept(named, BearerTokens.presenting(key)), method);
+                  }
+                });
+      } finally {
+        channel.shutdownNow();
+      }
+    }
+  }
+
+  @Test
   void badSettingsAreNamed() {
     assertStartFails("choose one store");
     assertStartFails("max-bytes must be positive", "data-dir=" + folder, "max-bytes=0");
@@ -121,5 +162,18 @@ class JournalApplicationTest {
         JournalKeys.of(RunningJournal.TOKEN, "client"),
         "client",
         epoch);
+  }
+
+  private static void assertUnauthenticated(Channel sender, MethodDescriptor<?, ?> method) {
+    var empty = ProtoUtils.marshaller(JournalDone.getDefaultInstance());
+    assertThatThrownBy(
+            () ->
+                ClientCalls.blockingUnaryCall(
+                    sender,
+                    method.toBuilder(empty, empty).build(),
+                    CallOptions.DEFAULT,
+                    JournalDone.getDefaultInstance()))
+        .as(method.getFullMethodName())
+        .hasMessageStartingWith("UNAUTHENTICATED");
   }
 }

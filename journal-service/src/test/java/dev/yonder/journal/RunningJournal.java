@@ -4,6 +4,8 @@ import dev.yonder.protocol.journal.GrpcJournal;
 import dev.yonder.protocol.journal.Journal;
 import dev.yonder.protocol.journal.JournalAdmin;
 import dev.yonder.protocol.journal.JournalKeys;
+import io.grpc.BindableService;
+import io.grpc.MethodDescriptor;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.URI;
@@ -49,6 +51,13 @@ public final class RunningJournal implements AutoCloseable {
     try (JournalAdmin admin = JournalAdmin.connect(target(), TOKEN)) {
       admin.delete(client);
     }
+  }
+
+  /** Every method that the gRPC port serves. */
+  public List<MethodDescriptor<?, ?>> methods() {
+    return context.getBeansOfType(BindableService.class).values().stream()
+        .flatMap(service -> service.bindService().getServiceDescriptor().getMethods().stream())
+        .toList();
   }
 
   /** The value of one line of the Prometheus page. */

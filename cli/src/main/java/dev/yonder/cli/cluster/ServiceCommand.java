@@ -34,7 +34,7 @@ public final class ServiceCommand implements Callable<Integer> {
             Service.GATEWAY,
             "gateway",
             "Run the gateway of a real cluster.",
-            "Set YONDER_GATEWAY_TOKEN (for users) and YONDER_GATEWAY_NODETOKEN (for nodes).")
+            "Set YONDER_GATEWAY_TOKEN (the first admin's) and YONDER_GATEWAY_NODETOKEN (for nodes).")
         .setting("call-port", "PORT", "For programs (default: 14833).")
         .setting("grpc-port", "PORT", "For nodes and the SDK (default: 14834).")
         .setting("http-port", "PORT", "For REST and metrics (default: 14835).")

@@ -2,6 +2,7 @@ package dev.yonder.cli.inspect;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.yonder.cli.common.Tables;
 import dev.yonder.protocol.handshake.PeerText;
 import dev.yonder.protocol.v1.Gpu;
 import dev.yonder.protocol.v1.Lease;
@@ -43,10 +44,10 @@ public final class ClusterTables {
                 offer.getLeased() ? "leased" : "free"));
       }
     }
-    return align(rows);
+    return Tables.align(rows);
   }
 
-  static String leases(List<Lease> leases, Instant now) {
+  static String leases(List<Lease> leases, boolean withTenants, Instant now) {
     if (leases.isEmpty()) {
       return "No lease is live.\n";
     }
@@ -75,7 +76,14 @@ public final class ClusterTables {
               Long.toString(lease.getFailovers()),
               lease.getWorkersList().stream().map(ClusterTables::program).collect(joining(", "))));
     }
-    return align(rows) + leases.stream().map(ClusterTables::notes).collect(joining());
+    if (withTenants) {
+      for (int index = 0; index < rows.size(); index++) {
+        List<String> row = new ArrayList<>(rows.get(index));
+        row.addFirst(index == 0 ? "TENANT" : leases.get(index - 1).getTenant());
+        rows.set(index, row);
+      }
+    }
+    return Tables.align(rows) + leases.stream().map(ClusterTables::notes).collect(joining());
   }
 
   private static String notes(Lease lease) {
@@ -117,29 +125,5 @@ public final class ClusterTables {
   private static String age(Duration age) {
     long seconds = Math.max(0, age.toSeconds());
     return "%d:%02d:%02d".formatted(seconds / 3600, seconds / 60 % 60, seconds % 60);
-  }
-
-  /** Cells hold names that users chose, so their control characters never reach the terminal. */
-  private static String align(List<List<String>> rows) {
-    int[] widths = new int[rows.getFirst().size()];
-    for (List<String> row : rows) {
-      for (int column = 0; column < widths.length; column++) {
-        widths[column] = Math.max(widths[column], cell(row, column).length());
-      }
-    }
-    StringBuilder table = new StringBuilder();
-    for (List<String> row : rows) {
-      StringBuilder line = new StringBuilder();
-      for (int column = 0; column < widths.length; column++) {
-        String cell = cell(row, column);
-        line.append(cell).repeat(' ', widths[column] - cell.length() + 2);
-      }
-      table.append(line.toString().stripTrailing()).append('\n');
-    }
-    return table.toString();
-  }
-
-  private static String cell(List<String> row, int column) {
-    return PeerText.oneLine(row.get(column), CELL_CHARACTERS);
   }
 }

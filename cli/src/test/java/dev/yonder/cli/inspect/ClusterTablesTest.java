@@ -25,7 +25,7 @@ class ClusterTablesTest {
                 Worker.newBuilder().setClientProgram("python").setClientPid(7).setClientHost("pc"))
             .build();
 
-    assertThat(ClusterTables.leases(List.of(lease), Instant.ofEpochSecond(3723)))
+    assertThat(ClusterTables.leases(List.of(lease), false, Instant.ofEpochSecond(3723)))
         .isEqualTo(
             """
             LEASE  NAME      STATE   NODE    AGE      PROTECTED  CHECKPOINTS  FAILOVERS  PROGRAMS

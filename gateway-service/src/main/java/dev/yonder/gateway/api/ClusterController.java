@@ -1,6 +1,7 @@
 package dev.yonder.gateway.api;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
+import dev.yonder.gateway.tenant.Credential;
 import dev.yonder.protocol.v1.Gpu;
 import dev.yonder.protocol.v1.Lease;
 import dev.yonder.protocol.v1.Node;
@@ -8,12 +9,14 @@ import dev.yonder.protocol.v1.NodeGpu;
 import dev.yonder.protocol.v1.Standby;
 import dev.yonder.protocol.v1.StandbyWorker;
 import dev.yonder.protocol.v1.Worker;
+import io.grpc.StatusException;
 import java.time.Instant;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.RequestAttribute;
 import org.springframework.web.bind.annotation.RequestMapping;
+import org.springframework.web.bind.annotation.RequestParam;
 import org.springframework.web.bind.annotation.RestController;
 
 /** The users' REST API. The records here are its JSON. */
@@ -50,6 +53,7 @@ final class ClusterController {
 
   record LeaseJson(
       String id,
+      String tenant,
       String name,
       String state,
       String node,
@@ -64,6 +68,7 @@ final class ClusterController {
     static LeaseJson of(Lease lease) {
       return new LeaseJson(
           lease.getId(),
+          lease.getTenant(),
           lease.getName(),
           lease.getState(),
           lease.getNode(),
@@ -110,9 +115,17 @@ final class ClusterController {
   record ClientJson(String id, String program, String host, long pid) {}
 
   private final ClusterView view;
+  private final ClusterActions actions;
 
-  ClusterController(ClusterView view) {
+  ClusterController(ClusterView view, ClusterActions actions) {
     this.view = view;
+    this.actions = actions;
+  }
+
+  @GetMapping("/whoami")
+  AdministrationController.TokenJson whoAmI(
+      @RequestAttribute(HttpAuthentication.CALLER) Credential caller) {
+    return AdministrationController.TokenJson.of(actions.describe(caller));
   }
 
   @GetMapping("/nodes")
@@ -121,7 +134,10 @@ final class ClusterController {
   }
 
   @GetMapping("/leases")
-  List<LeaseJson> leases(@RequestAttribute(HttpAuthentication.TENANT) String tenant) {
-    return view.leases(tenant).stream().map(LeaseJson::of).toList();
+  List<LeaseJson> leases(
+      @RequestAttribute(HttpAuthentication.CALLER) Credential caller,
+      @RequestParam(name = "all", defaultValue = "false") boolean all)
+      throws StatusException {
+    return actions.leases(caller, all).stream().map(LeaseJson::of).toList();
   }
 }

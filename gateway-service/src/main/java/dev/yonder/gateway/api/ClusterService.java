@@ -1,11 +1,9 @@
 package dev.yonder.gateway.api;
 
-import static java.util.Objects.requireNonNull;
+import static dev.yonder.gateway.api.GrpcAuthentication.caller;
+import static dev.yonder.gateway.api.Work.answer;
 
-import dev.yonder.gateway.lease.Moves;
 import dev.yonder.gateway.lease.Sleeper;
-import dev.yonder.gateway.lease.Suspensions;
-import dev.yonder.gateway.tenant.Tokens;
 import dev.yonder.protocol.v1.AwaitLeaseEndRequest;
 import dev.yonder.protocol.v1.AwaitLeaseEndResponse;
 import dev.yonder.protocol.v1.ClusterGrpc;
@@ -17,6 +15,8 @@ import dev.yonder.protocol.v1.ListLeasesRequest;
 import dev.yonder.protocol.v1.ListLeasesResponse;
 import dev.yonder.protocol.v1.ListNodesRequest;
 import dev.yonder.protocol.v1.ListNodesResponse;
+import dev.yonder.protocol.v1.TokenInfo;
+import dev.yonder.protocol.v1.WhoAmIRequest;
 import io.grpc.Context;
 import io.grpc.Status;
 import io.grpc.StatusException;
@@ -30,105 +30,72 @@ final class ClusterService extends ClusterGrpc.ClusterImplBase {
   private static final long POLL_STEP_MS = 5;
   private static final long LONGEST_POLL_MS = 1000;
 
-  @FunctionalInterface
-  private interface Work<T> {
-    T get() throws StatusException, InterruptedException;
-  }
-
   private final ClusterView view;
-  private final Moves moves;
-  private final Suspensions suspensions;
+  private final ClusterActions actions;
   private final Sleeper sleeper;
 
-  ClusterService(ClusterView view, Moves moves, Suspensions suspensions, Sleeper sleeper) {
+  ClusterService(ClusterView view, ClusterActions actions, Sleeper sleeper) {
     this.view = view;
-    this.moves = moves;
-    this.suspensions = suspensions;
+    this.actions = actions;
     this.sleeper = sleeper;
   }
 
   @Override
+  public void whoAmI(WhoAmIRequest request, StreamObserver<TokenInfo> response) {
+    answer(response, () -> actions.describe(caller()));
+  }
+
+  @Override
   public void listNodes(ListNodesRequest request, StreamObserver<ListNodesResponse> response) {
-    response.onNext(ListNodesResponse.newBuilder().addAllNodes(view.nodes()).build());
-    response.onCompleted();
+    answer(response, () -> ListNodesResponse.newBuilder().addAllNodes(view.nodes()).build());
   }
 
   @Override
   public void listLeases(ListLeasesRequest request, StreamObserver<ListLeasesResponse> response) {
-    response.onNext(ListLeasesResponse.newBuilder().addAllLeases(view.leases(tenant())).build());
-    response.onCompleted();
+    answer(
+        response,
+        () ->
+            ListLeasesResponse.newBuilder()
+                .addAllLeases(actions.leases(caller(), request.getAllTenants()))
+                .build());
   }
 
-  /** Polls, ever more slowly, because only the database knows: any gateway may end the lease. */
   @Override
   public void awaitLeaseEnd(
       AwaitLeaseEndRequest request, StreamObserver<AwaitLeaseEndResponse> response) {
-    long pauseMs = 0;
-    try {
-      while (view.isLive(tenant(), request.getName())) {
-        if (Context.current().isCancelled()) {
-          response.onError(Status.CANCELLED.asException());
-          return;
-        }
-        pauseMs = Math.min(pauseMs + POLL_STEP_MS, LONGEST_POLL_MS);
-        sleeper.sleep(Duration.ofMillis(pauseMs));
-      }
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-      response.onError(Status.UNAVAILABLE.withDescription("the gateway is stopping").asException());
-      return;
-    }
-    response.onNext(AwaitLeaseEndResponse.getDefaultInstance());
-    response.onCompleted();
+    answer(response, () -> awaitEnd(request.getName()));
   }
 
   @Override
   public void migrateLease(LeaseRequest request, StreamObserver<Lease> response) {
-    answer(response, () -> view.describe(moves.migrate(tenant(), request.getLease())));
+    answer(response, () -> actions.migrate(caller(), request.getLease()));
   }
 
   @Override
   public void checkpointLease(LeaseRequest request, StreamObserver<Lease> response) {
-    answer(response, () -> view.describe(moves.checkpoint(tenant(), request.getLease())));
+    answer(response, () -> actions.checkpoint(caller(), request.getLease()));
   }
 
   @Override
   public void suspendLease(LeaseRequest request, StreamObserver<Lease> response) {
-    answer(response, () -> view.describe(suspensions.suspend(tenant(), request.getLease())));
+    answer(response, () -> actions.suspend(caller(), request.getLease()));
   }
 
   @Override
   public void drainNode(DrainNodeRequest request, StreamObserver<DrainNodeResponse> response) {
-    answer(response, () -> drain(request));
+    answer(response, () -> actions.drain(caller(), request));
   }
 
-  private DrainNodeResponse drain(DrainNodeRequest request)
-      throws StatusException, InterruptedException {
-    if (!tenant().equals(Tokens.DEFAULT_TENANT)) {
-      throw Status.PERMISSION_DENIED
-          .withDescription("only the gateway's own token may drain a node")
-          .asException();
+  /** Polls, ever more slowly, because only the database knows: any gateway may end the lease. */
+  private AwaitLeaseEndResponse awaitEnd(String name) throws StatusException, InterruptedException {
+    long pauseMs = 0;
+    while (view.isLive(caller().tenant(), name)) {
+      if (Context.current().isCancelled()) {
+        throw Status.CANCELLED.asException();
+      }
+      pauseMs = Math.min(pauseMs + POLL_STEP_MS, LONGEST_POLL_MS);
+      sleeper.sleep(Duration.ofMillis(pauseMs));
     }
-    if (request.getUndo()) {
-      moves.undoDrain(request.getNode());
-      return DrainNodeResponse.getDefaultInstance();
-    }
-    return moves.drain(request.getNode());
-  }
-
-  private static <T> void answer(StreamObserver<T> response, Work<T> work) {
-    try {
-      response.onNext(work.get());
-      response.onCompleted();
-    } catch (StatusException e) {
-      response.onError(e);
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-      response.onError(Status.UNAVAILABLE.withDescription("the gateway is stopping").asException());
-    }
-  }
-
-  private static String tenant() {
-    return requireNonNull(GrpcAuthentication.TENANT.get());
+    return AwaitLeaseEndResponse.getDefaultInstance();
   }
 }

@@ -72,6 +72,7 @@ final class ClusterView {
     }
     return described
         .setId(lease.id())
+        .setTenant(lease.tenant())
         .setName(lease.name())
         .setState(
             active && live.stream().anyMatch(Client::isRecovering)
@@ -86,6 +87,10 @@ final class ClusterView {
         .setFailovers(counts.failovers())
         .setReplayDifferences(counts.replayDifferences())
         .build();
+  }
+
+  Optional<String> ownerOf(String leaseId) {
+    return leases.find(leaseId).map(lease -> lease.tenant());
   }
 
   boolean isLive(String tenant, String leaseName) {

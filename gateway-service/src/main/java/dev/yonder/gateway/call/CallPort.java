@@ -93,13 +93,13 @@ public final class CallPort implements AutoCloseable {
       Message answer;
       try {
         Message request = receive(connection.socket());
-        if (request.type().equals("attach")) {
+        if (RequestType.of(request) == RequestType.ATTACH) {
           relay.start(request, connection);
           passedOn = true;
           count("relayed");
           return;
         }
-        if (request.type().equals("presence")) {
+        if (RequestType.of(request) == RequestType.PRESENCE) {
           boolean exiting = request.find("exiting").isPresent();
           new PresenceConnection(requests.attend(request), exiting, connection).start();
           passedOn = true;

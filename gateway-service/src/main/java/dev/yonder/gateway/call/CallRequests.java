@@ -8,7 +8,9 @@ import dev.yonder.gateway.lease.Presence;
 import dev.yonder.gateway.lease.Recovery;
 import dev.yonder.gateway.lease.Samples;
 import dev.yonder.gateway.node.Node;
-import dev.yonder.gateway.tenant.Tokens;
+import dev.yonder.gateway.tenant.Audit;
+import dev.yonder.gateway.tenant.Authenticator;
+import dev.yonder.gateway.tenant.Credential;
 import dev.yonder.protocol.handshake.Message;
 import dev.yonder.protocol.handshake.PeerText;
 import dev.yonder.protocol.handshake.ProtocolVersion;
@@ -22,9 +24,14 @@ public final class CallRequests {
   private static final String UNNAMED = "unnamed-";
 
   /** Who is asking, and in which version of the protocol. */
-  private record Caller(String tenant, int protocol) {}
+  private record Caller(Credential token, int protocol) {
+    String tenant() {
+      return token.tenant();
+    }
+  }
 
-  private final Tokens tokens;
+  private final Authenticator authenticator;
+  private final Audit audit;
   private final Placement placement;
   private final Recovery recovery;
   private final Samples samples;
@@ -32,13 +39,15 @@ public final class CallRequests {
   private final int httpPort;
 
   public CallRequests(
-      Tokens tokens,
+      Authenticator authenticator,
+      Audit audit,
       Placement placement,
       Recovery recovery,
       Samples samples,
       int grpcPort,
       int httpPort) {
-    this.tokens = tokens;
+    this.authenticator = authenticator;
+    this.audit = audit;
     this.placement = placement;
     this.recovery = recovery;
     this.samples = samples;
@@ -47,16 +56,14 @@ public final class CallRequests {
   }
 
   Message answer(Message request) throws RefusedException, InterruptedException {
-    return switch (request.type()) {
-      case "hello" -> hello(identify(request), request);
-      case "recover" -> recover(identify(request), request);
-      case "inspect" -> inspect(identify(request), request);
-      case "sample" -> SampleKeys.of(samples.take(identify(request).tenant(), leaseName(request)));
-      case "discover" -> discover(identify(request));
-      default ->
-          throw new RefusedException(
-              RefusalCode.BAD_REQUEST,
-              "the call port does not answer " + PeerText.quote(request.type()));
+    return switch (RequestType.of(request)) {
+      case HELLO -> hello(identify(request), request);
+      case RECOVER -> recover(identify(request), request);
+      case INSPECT -> inspect(identify(request), request);
+      case SAMPLE -> SampleKeys.of(samples.take(identify(request).tenant(), leaseName(request)));
+      case DISCOVER -> discover(identify(request));
+      case ATTACH, PRESENCE ->
+          throw new IllegalArgumentException(request.type() + " keeps its connection");
     };
   }
 
@@ -68,16 +75,7 @@ public final class CallRequests {
   private Caller identify(Message request) throws RefusedException {
     int protocol =
         ProtocolVersion.agree(request.number("protocol.min"), request.number("protocol.max"));
-    String token = request.find("token").orElse("");
-    String complaint =
-        token.isEmpty()
-            ? "no token was given; set YONDER_TOKEN"
-            : "the server does not accept this token; check YONDER_TOKEN";
-    String tenant =
-        tokens
-            .authenticate(token)
-            .orElseThrow(() -> new RefusedException(RefusalCode.UNAUTHENTICATED, complaint));
-    return new Caller(tenant, protocol);
+    return new Caller(authenticator.admit(request.find("token").orElse("")), protocol);
   }
 
   private Message hello(Caller caller, Message request)
@@ -87,7 +85,19 @@ public final class CallRequests {
     String name = given.isEmpty() ? UNNAMED + Secrets.random(8) : given;
     ClientProcess process =
         new ClientProcess(request.number("pid"), request.text("host"), request.text("program"));
-    return placed(caller, placement.place(caller.tenant(), name, process, options));
+    Grant grant = placement.place(caller.tenant(), name, process, options);
+    audit.note(
+        caller.token(),
+        "lease.run",
+        "%s %s: %s, pid %d on %s"
+            .formatted(
+                grant.lease().id(),
+                PeerText.quote(name),
+                process.program(),
+                process.pid(),
+                process.host()),
+        Audit.DONE);
+    return placed(caller, grant);
   }
 
   private Message recover(Caller caller, Message request) throws RefusedException {

@@ -59,7 +59,8 @@ public final class Admissions {
     AdmitRequest.Builder terms =
         AdmitRequest.newBuilder()
             .setNode(place.node().identity())
-            .setTenant(lease.tenant()).setClient(client.id())
+            .setTenant(lease.tenant())
+            .setClient(client.id())
             .setGpuUuid(place.gpu().getUuid())
             .setEpoch(client.epoch())
             .setStrictReplay(client.strictReplay());

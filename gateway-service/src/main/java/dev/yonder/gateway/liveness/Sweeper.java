@@ -4,6 +4,7 @@ import dev.yonder.gateway.lease.Leases;
 import dev.yonder.gateway.node.Node;
 import dev.yonder.gateway.node.NodeState;
 import dev.yonder.gateway.node.NodeStore;
+import dev.yonder.gateway.tenant.Audit;
 import dev.yonder.protocol.service.Failures;
 import java.time.Duration;
 import java.time.Instant;
@@ -28,6 +29,7 @@ public final class Sweeper implements AutoCloseable {
 
   private final NodeStore nodes;
   private final Leases leases;
+  private final Audit audit;
   private final InstantSource clock;
   private final Duration nodeTimeout;
   private final ScheduledExecutorService thread =
@@ -37,9 +39,11 @@ public final class Sweeper implements AutoCloseable {
   private Instant listeningSince = Instant.EPOCH;
   private Instant nextPrune = Instant.EPOCH;
 
-  public Sweeper(NodeStore nodes, Leases leases, InstantSource clock, Duration nodeTimeout) {
+  public Sweeper(
+      NodeStore nodes, Leases leases, Audit audit, InstantSource clock, Duration nodeTimeout) {
     this.nodes = nodes;
     this.leases = leases;
+    this.audit = audit;
     this.clock = clock;
     this.nodeTimeout = nodeTimeout;
   }
@@ -71,6 +75,7 @@ public final class Sweeper implements AutoCloseable {
     }
     if (now.isAfter(nextPrune)) {
       leases.prune(HISTORY);
+      audit.prune();
       nodes.prune(now.minus(HISTORY));
       nextPrune = now.plus(PRUNE_INTERVAL);
     }

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.yonder.gateway.TestCluster;
+import dev.yonder.gateway.tenant.Authenticator;
 import dev.yonder.gateway.tenant.Tokens;
 import dev.yonder.protocol.handshake.Message;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
@@ -27,11 +28,11 @@ class CallPortTest {
 
   @AutoClose private final TestCluster cluster = new TestCluster();
   @AutoClose private final ServerSocket dataPort = new ServerSocket(0, 0, LOOPBACK);
-  private final Tokens tokens = new Tokens(cluster.database);
+  private final Tokens tokens = cluster.tokens;
   @AutoClose private final CallPort port = serve(Duration.ofMinutes(1));
 
   CallPortTest() throws Exception {
-    tokens.replace(TestCluster.TENANT, "secret");
+    tokens.configure("secret");
     cluster.tracker.register(
         TestCluster.offer("n1", "first").setDataPort(dataPort.getLocalPort()).build());
   }
@@ -139,7 +140,7 @@ class CallPortTest {
     assertThat(cluster.database.sql("SELECT * FROM tokens, clients").query().singleRow().values())
         .doesNotContain("secret", ticket);
 
-    tokens.replace(TestCluster.TENANT, "rotated");
+    tokens.configure("rotated");
     assertThat(ask(request("discover")).text("code")).isEqualTo("unauthenticated");
   }
 
@@ -229,7 +230,14 @@ class CallPortTest {
     var meters = new SimpleMeterRegistry();
     CallPort opened = CallPort.open(new InetSocketAddress(LOOPBACK, 0), handshakeTimeout, meters);
     opened.serve(
-        new CallRequests(tokens, cluster.placement, cluster.recovery, cluster.samples, 11, 12),
+        new CallRequests(
+            new Authenticator(tokens, cluster.clock, 1000),
+            cluster.audit,
+            cluster.placement,
+            cluster.recovery,
+            cluster.samples,
+            11,
+            12),
         new Relay(cluster.leases, meters));
     return opened;
   }

@@ -9,11 +9,14 @@ import dev.yonder.gateway.lease.Lease;
 import dev.yonder.gateway.lease.LeaseStore;
 import dev.yonder.gateway.node.NodeStore;
 import dev.yonder.gateway.node.OfferedGpu;
+import dev.yonder.gateway.tenant.Credential;
+import dev.yonder.gateway.tenant.Tokens;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.time.InstantSource;
 import org.flywaydb.core.Flyway;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -21,6 +24,7 @@ import org.junit.jupiter.api.io.TempDir;
 class MigrationTest {
   private static final String FIRST_VERSIONS_ROWS =
       """
+      INSERT INTO tokens VALUES ('abcd', 'default');
       INSERT INTO nodes VALUES ('n1', 'a', 'READY', 1, 'h', 1, 1, TRUE, NOW()),
         ('n2', 'a', 'STOPPED', 1, 'h', 1, 1, TRUE, NOW());
       INSERT INTO gpus SELECT id, 'GPU-0', 0, 'G', 1, 9, 0, 1, FALSE, 13000, '580.1', 0, 0 FROM nodes;
@@ -50,6 +54,10 @@ class MigrationTest {
     }
 
     try (Database database = Database.open(url)) {
+      assertThat(new Tokens(database, InstantSource.system()).list("default"))
+          .singleElement()
+          .returns(Tokens.CONFIGURED, Credential::id)
+          .returns(true, Credential::admin);
       var gpus = new NodeStore(database).gpus();
       assertThat(gpus).extracting(OfferedGpu::leased).containsExactly(true, false);
       assertThat(gpus).extracting(gpu -> gpu.node().draining()).containsExactly(true, false);

@@ -25,7 +25,7 @@ class RecoveryTest {
 
   @AutoClose
   private final Sweeper sweeper =
-      new Sweeper(cluster.nodes, cluster.leases, cluster.clock, Duration.ofHours(1));
+      new Sweeper(cluster.nodes, cluster.leases, cluster.audit, cluster.clock, Duration.ofHours(1));
 
   private final NodeIdentity first = cluster.addNode("n1");
   private final Grant job = cluster.placeJournaled("job");

@@ -20,7 +20,8 @@ class LivenessTest {
 
   @AutoClose
   private final Sweeper sweeper =
-      new Sweeper(cluster.nodes, cluster.leases, cluster.clock, Duration.ofSeconds(10));
+      new Sweeper(
+          cluster.nodes, cluster.leases, cluster.audit, cluster.clock, Duration.ofSeconds(10));
 
   private final NodeTracker tracker = cluster.tracker;
   private final NodeIdentity node = cluster.addNode("n1");

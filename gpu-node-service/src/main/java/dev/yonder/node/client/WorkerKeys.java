@@ -18,7 +18,9 @@ public record WorkerKeys(long checkpointSeconds) {
   Message set(Message request, AdmitRequest admission) {
     Message message = Message.of(request.type());
     for (Map.Entry<String, String> entry : request.entries().entrySet()) {
-      if (!entry.getKey().startsWith(JOURNAL) && !entry.getKey().equals(IDLE_SECONDS) && !entry.getKey().equals(TENANT)) {
+      if (!entry.getKey().startsWith(JOURNAL)
+          && !entry.getKey().equals(IDLE_SECONDS)
+          && !entry.getKey().equals(TENANT)) {
         message = message.with(entry.getKey(), entry.getValue());
       }
     }
@@ -28,7 +30,9 @@ public record WorkerKeys(long checkpointSeconds) {
             .with("epoch", admission.getEpoch())
             .with("strict-replay", admission.getStrictReplay() ? 1 : 0)
             .with("checkpoint.seconds", checkpointSeconds);
-    if (!admission.getTenant().isEmpty()) { message = message.with(TENANT, admission.getTenant()); }
+    if (!admission.getTenant().isEmpty()) {
+      message = message.with(TENANT, admission.getTenant());
+    }
     if (admission.getIdleSeconds() > 0) {
       message = message.with(IDLE_SECONDS, admission.getIdleSeconds());
     }

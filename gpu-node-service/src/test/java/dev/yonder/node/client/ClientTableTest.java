@@ -182,7 +182,8 @@ class ClientTableTest {
             .with("journal.key", "mine")
             .with("strict-replay", 1)
             .with("idle.seconds", 1)
-            .with("tenant", "theirs").with("other", 5);
+            .with("tenant", "theirs")
+            .with("other", 5);
 
     assertThat(keys.set(given, admission("a", "gpu")).entries())
         .containsEntry("client", "a")
@@ -190,7 +191,10 @@ class ClientTableTest {
         .containsEntry("checkpoint.seconds", "60")
         .containsEntry("other", "5")
         .doesNotContainKeys("journal.key", "idle.seconds", "tenant");
-    assertThat(keys.set(given, journaled(2).toBuilder().setIdleSeconds(9).setTenant("ours").build()).entries()).containsEntry("tenant", "ours")
+    assertThat(
+            keys.set(given, journaled(2).toBuilder().setIdleSeconds(9).setTenant("ours").build())
+                .entries())
+        .containsEntry("tenant", "ours")
         .containsEntry("journal.key", "key")
         .containsEntry("idle.seconds", "9")
         .containsEntry("journal.target", "journal:1");

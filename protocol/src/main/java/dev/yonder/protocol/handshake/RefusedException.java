@@ -17,6 +17,10 @@ public final class RefusedException extends Exception {
     return code;
   }
 
+  public String reason() {
+    return reason;
+  }
+
   public Message answer() {
     return code.because(reason);
   }
