@@ -1,5 +1,6 @@
 #include "session/callbacks.h"
 
+#include "frames.h"
 #include "session/thread_state.h"
 
 namespace yonder {
@@ -105,7 +106,6 @@ void Callbacks::runCallbacks() {
 }
 
 void Callbacks::serveSideLane() {
-  constexpr int kOffsetBits = 40;
   std::unique_lock lock(mutex_);
   while (link_.stickyError() != CUDA_ERROR_DEVICE_UNAVAILABLE) {
     if (!sideLaneDue_.wait_for(lock, kHeartbeat,
@@ -116,8 +116,8 @@ void Callbacks::serveSideLane() {
     if (!fetches_.empty()) {
       NoticeHeader request = fetches_.front();
       fetches_.pop_front();
-      uint64_t address = range_.hostBase() + (request.value & ((1ULL << kOffsetBits) - 1));
-      std::string bytes = host_.snapshot(address, request.value >> kOffsetBits);
+      uint64_t address = range_.hostBase() + (request.value & ((1ULL << kFetchOffsetBits) - 1));
+      std::string bytes = host_.snapshot(address, request.value >> kFetchOffsetBits);
       link_.sideLane().answer(request, Bytes::ofAll(bytes));
     }
     lock.unlock();

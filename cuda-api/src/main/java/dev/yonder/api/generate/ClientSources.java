@@ -59,6 +59,7 @@ final class ClientSources {
     List<Type> kinds = Arrays.stream(Type.values()).filter(Type::isHandle).toList();
     source.line("namespace yonder {");
     source.line("enum class Kind : uint8_t { $ };", commas(kinds, ClientSources::kind));
+    source.line("constexpr int kFetchOffsetBits = $;", CallTable.FETCH_OFFSET_BITS);
     source.line("namespace frames {");
     for (Row row : table.frames()) {
       source.line("struct $ {", row.name());

@@ -30,6 +30,7 @@ final class DispatcherSource {
     source.line(
         "    DriverValues driverValues, Ledger ledger$) {",
         each(groups, group -> capitalized(group) + "Calls " + group));
+    source.line("  static final int FETCH_OFFSET_BITS = $;", CallTable.FETCH_OFFSET_BITS);
     source.line("  Dispatcher(Parts parts) {");
     source.line("    this(parts.get(Driver.class), parts.get(Handles.class),");
     source.line("        parts.get(Reachable.class), parts.get(Reply.class),");
@@ -115,13 +116,12 @@ final class DispatcherSource {
     }
     // Whatever made the object, it has left the driver's handle at handles.created().
     row.withRole(Role.NEW)
-        .ifPresent(
-            created ->
-                source.line(
-                    "    if (result == 0) handles.bindCreated($, Kind.$, $);",
-                    created.name(),
-                    created.type(),
-                    row.owner().map(Argument::name).orElse("0")));
+        .ifPresent(created ->
+            source.line(
+                "    if (result == 0) handles.bindCreated($, Kind.$, $);",
+                created.name(),
+                created.type(),
+                row.owner().map(Argument::name).orElse("0")));
 
     if (row.has("global")) {
       source.line(
@@ -133,12 +133,11 @@ final class DispatcherSource {
     }
     Keeping.after(source, row);
     row.withRole(Role.END)
-        .ifPresent(
-            ended ->
-                source.line(
-                    "    $handles.forget($);",
-                    row.mode() == Mode.AWAITED ? "if (result == 0) " : "",
-                    ended.name()));
+        .ifPresent(ended ->
+            source.line(
+                "    $handles.forget($);",
+                row.mode() == Mode.AWAITED ? "if (result == 0) " : "",
+                ended.name()));
     source.line("    return result;").line("  }");
   }
 

@@ -86,6 +86,12 @@ final class WorkerSources {
     }
     source.line("  public static int[] all() {");
     source.line("    return new int[] {$};", commas(ResultCode.all(), ResultCode::name));
+    source.line("  }").line("  public static boolean isFault(int result) {");
+    source.line("    return switch (result) {");
+    source.line(
+        "      case $ -> true;",
+        commas(ResultCode.all().stream().filter(ResultCode::fault).toList(), ResultCode::name));
+    source.line("      default -> false;").line("    };");
     source.line("  }").line("  public static String name(int result) {");
     source.line("    return switch (result) {");
     ResultCode.all()

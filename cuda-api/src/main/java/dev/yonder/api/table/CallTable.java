@@ -20,6 +20,9 @@ import java.util.regex.Pattern;
 
 /** The rows of one library. */
 public record CallTable(List<Row> rows) {
+  /** A fetch names a range of pinned memory by its size, above this many bits of its offset. */
+  public static final int FETCH_OFFSET_BITS = 40;
+
   private static final String INCLUDE = "include ";
   private static final Pattern ROW =
       Pattern.compile(

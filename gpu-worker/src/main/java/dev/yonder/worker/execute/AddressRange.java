@@ -9,7 +9,7 @@ import java.lang.foreign.Arena;
 /** The addresses that the client hands out: first device memory, then pinned host memory. */
 public record AddressRange(long base, long deviceBytes, long hostBytes) {
   /** A fetch packs an offset into pinned memory into this many bits. */
-  static final int HOST_OFFSET_BITS = 40;
+  static final int HOST_OFFSET_BITS = Dispatcher.FETCH_OFFSET_BITS;
 
   private static final long ALIGNMENT = 1L << 30;
   private static final long TOP = 1L << 47;

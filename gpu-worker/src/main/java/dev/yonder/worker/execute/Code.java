@@ -28,6 +28,14 @@ final class Code implements Dispatcher.CodeCalls {
   private static final int WRAPPER_BYTES = 24;
   private static final int MAX_PARTS = 65536;
 
+  private interface Question {
+    int ask(long answer, long subject);
+  }
+
+  private interface Enumeration {
+    int fill(long members, int count, long owner);
+  }
+
   private final Driver driver;
   private final Handles handles;
   private final Reply reply;
@@ -54,12 +62,10 @@ final class Code implements Dispatcher.CodeCalls {
     return staged != null;
   }
 
-  /** Makes room for the image that the next load will take. */
-  Image stage(long size) {
-    require(size > 0 && size <= MAX_IMAGE_BYTES);
+  /** The next load will take this image. */
+  void stage(Image image) {
     dropStaged();
-    staged = new Image(size);
-    return staged;
+    staged = image;
   }
 
   /**
@@ -87,7 +93,7 @@ final class Code implements Dispatcher.CodeCalls {
 
   @Override
   public int yoStageImage(long total, long offset, long bytes, int length) {
-    Image image = offset == 0 ? stage(total) : staged();
+    Image image = offset == 0 ? stageEmpty(total) : staged();
     require(AddressRange.within(offset, length, 0, image.size));
     Native.copy(bytes, image.address + offset, length);
     return CUDA_SUCCESS;
@@ -96,7 +102,7 @@ final class Code implements Dispatcher.CodeCalls {
   @Override
   public int yoStageCopy(int library) {
     Image original = requireNonNull(loaded.get(library));
-    Native.copy(original.address, stage(original.size).address, original.size);
+    Native.copy(original.address, stageEmpty(original.size).address, original.size);
     return CUDA_SUCCESS;
   }
 
@@ -112,15 +118,32 @@ final class Code implements Dispatcher.CodeCalls {
 
   @Override
   public int yoListFunctions(int module) {
+    return listNames(
+        module,
+        driver::cuModuleGetFunctionCount,
+        driver::cuModuleEnumerateFunctions,
+        driver::cuFuncGetName);
+  }
+
+  @Override
+  public int yoListKernels(int library) {
+    return listNames(
+        library,
+        driver::cuLibraryGetKernelCount,
+        driver::cuLibraryEnumerateKernels,
+        driver::cuKernelGetName);
+  }
+
+  private int listNames(int owner, Question counting, Enumeration enumeration, Question naming) {
     try (Arena arena = Arena.ofConfined()) {
       long out = Native.allocate(arena, Long.BYTES);
-      check(driver.cuModuleGetFunctionCount(out, handles.real(module)));
+      check(counting.ask(out, handles.real(owner)));
       int count = Native.getInt(out);
       if (count > 0) {
-        long functions = Native.allocate(arena, (long) count * Long.BYTES);
-        check(driver.cuModuleEnumerateFunctions(functions, count, handles.real(module)));
+        long members = Native.allocate(arena, (long) count * Long.BYTES);
+        check(enumeration.fill(members, count, handles.real(owner)));
         for (long index = 0; index < count; index++) {
-          check(driver.cuFuncGetName(out, Native.getLong(functions + index * Long.BYTES)));
+          check(naming.ask(out, Native.getLong(members + index * Long.BYTES)));
           reply.addString(Native.getLong(out));
         }
       }
@@ -128,22 +151,11 @@ final class Code implements Dispatcher.CodeCalls {
     return CUDA_SUCCESS;
   }
 
-  @Override
-  public int yoListKernels(int library) {
-    try (Arena arena = Arena.ofConfined()) {
-      long out = Native.allocate(arena, Long.BYTES);
-      check(driver.cuLibraryGetKernelCount(out, handles.real(library)));
-      int count = Native.getInt(out);
-      if (count > 0) {
-        long kernels = Native.allocate(arena, (long) count * Long.BYTES);
-        check(driver.cuLibraryEnumerateKernels(kernels, count, handles.real(library)));
-        for (long index = 0; index < count; index++) {
-          check(driver.cuKernelGetName(out, Native.getLong(kernels + index * Long.BYTES)));
-          reply.addString(Native.getLong(out));
-        }
-      }
-    }
-    return CUDA_SUCCESS;
+  private Image stageEmpty(long size) {
+    require(size > 0 && size <= MAX_IMAGE_BYTES);
+    Image image = new Image(size);
+    stage(image);
+    return image;
   }
 
   private Image staged() {

@@ -98,11 +98,9 @@ final class Restorer {
       case Step.Back(long address, long size) -> check(machine.memory.yoBack(address, size));
       case Step.Pin(long address, long size) -> check(machine.mirrors.yoPin(address, size));
       case Step.Stage(Contents contents) -> {
-        Image read = images.remove().join();
-        Image image = machine.code.stage(contents.size());
-        Native.copy(read.address, image.address, read.size);
-        read.release();
+        Image image = images.remove().join();
         image.stored = contents;
+        machine.code.stage(image);
       }
       case Step.Frame(MemorySegment frame, long value) -> execute(frame, value);
       case Step.Write(long address, Contents contents) -> {

@@ -141,13 +141,12 @@ public final class StreamExecutor {
       whenGuarded(guardian -> start("journal", guardian::appendForever));
     }
     start("side-lane", this::serveSideLane);
-    guard(
-        () -> {
-          if (recovery != null) {
-            recovery.restore();
-          }
-          serve();
-        });
+    guard(() -> {
+      if (recovery != null) {
+        recovery.restore();
+      }
+      serve();
+    });
   }
 
   /** The node's requests, from any thread: {@code checkpoint}, {@code leave} or {@code suspend}. */
@@ -227,7 +226,7 @@ public final class StreamExecutor {
     Recollection.Observation seen = recollection.replyTo(sequence);
     int result = machine.execute(frame, seen);
     mayBeWorking = !frame.isAwaited() || result == CUDA_ERROR_NOT_READY;
-    if (result > CUDA_ERROR_NOT_READY) {
+    if (Results.isFault(result)) {
       machine.output.forwardErrors();
     }
     if (seen != null) {
