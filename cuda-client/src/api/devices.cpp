@@ -1,9 +1,9 @@
-// The lease's one device. All of this is answered without a lock.
+// The lease's one device. Every question about it is answered without a lock.
 #include <cstdio>
 
 #include "driver_api.h"
-#include "session/failure.h"
-#include "session/session.h"
+#include "session/call.h"
+#include "session/statistics.h"
 
 namespace yonder::api {
 namespace {
@@ -140,12 +140,17 @@ Result cuDeviceUnregisterAsyncNotification(int32_t device, void* registration) {
   return CUDA_SUCCESS;
 }
 
-// As in the driver, these do nothing while no profiler is attached, and none can be.
+// No profiler can be attached, so these mark a range for YONDER_STATS and do nothing else.
 Result cuProfilerStart() {
-  requireContext(Session::get());
+  Call call(Needs::kContext);
+  if (Statistics* statistics = Statistics::active) statistics->beginRange(call.session.link);
   return CUDA_SUCCESS;
 }
 
-Result cuProfilerStop() { return cuProfilerStart(); }
+Result cuProfilerStop() {
+  Call call(Needs::kContext);
+  if (Statistics* statistics = Statistics::active) statistics->endRange(call.session.link);
+  return CUDA_SUCCESS;
+}
 
 }  // namespace yonder::api

@@ -29,6 +29,7 @@ Event& eventForContext(Call& call, Handle context, Handle event) {
 template <class Frame>
 void send(Call& call, const Event& event, const Frame& frame) {
   if (isShared(event)) {
+    call.session.watches.noteOutsideNews();
     call.await(frame);
   } else {
     call.append(frame);
@@ -96,7 +97,7 @@ Result cuEventRecordWithFlags(Handle eventHandle, Handle streamHandle, uint32_t 
   }
   event.capture = stream.capture;
   event.afterCallback = stream.afterCallback;
-  event.recordedAt = call.session.workMark + 1;
+  noteRecord(call.session, event);
   event.recordedOn = stream.id;
   event.recordedOnUniqueId = stream.uniqueId;
   send(call, event, frame);
@@ -116,7 +117,7 @@ Result cuCtxRecordEvent(Handle context, Handle handle) {
   Event& event = eventForContext(call, context, handle);
   event.capture = nullptr;
   event.afterCallback = call.session.newestCallback;
-  event.recordedAt = call.session.workMark + 1;
+  noteRecord(call.session, event);
   // The legacy stream's work is part of what it covers, but no stream's being idle completes it.
   event.recordedOn = 0;
   event.recordedOnUniqueId = UINT64_MAX;

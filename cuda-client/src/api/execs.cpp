@@ -67,6 +67,27 @@ void updateKernel(Call& call, Object& exec, uint32_t node, const KernelNodeParam
       frames::yoSetKernelNode{exec.id, node, Bytes::of(kernel.launch), Bytes::of(rest)});
 }
 
+// Updates a node of an exec, or with node 0 all of it, from a graph. It is posted if the driver has
+// accepted the same update, and neither the graphs nor what they use have changed since.
+template <class Frame>
+Reply updateFromGraph(Call& call, Object& exec, uint32_t node, uint32_t graph, const Frame& frame) {
+  Session& session = call.session;
+  uint64_t versions[] = {graph, session.objects.rootOf(graph).revision,
+                         session.objects.rootOf(node).revision, session.withdrawals};
+  std::shared_ptr<Memo> memo = exec.memo();
+  std::string key;
+  Memo::makeKey(
+      key, frames::yoUpdateNode{exec.id, node, NodeParameters::kChild, Bytes::of(versions), {}}, 0);
+  // A capture adds nodes without naming its graph.
+  if (memo->has(key) && session.captures.empty() && !session.awaitsEverything) {
+    call.append(frame);
+    return {};
+  }
+  Reply reply = call.tryAwait(frame);
+  if (reply.result == CUDA_SUCCESS) memo->remember(key, {});
+  return reply;
+}
+
 // A restored event has the age of its old record, until the worker knows of a new one.
 void announceRecords(Call& call, const ExecState& exec) {
   std::vector<char>& ids = call.session.scratchArguments;
@@ -114,7 +135,7 @@ Result cuGraphExecUpdate_v2(Handle execHandle, Handle graphHandle, UpdateResult*
   *result = {kUnknownError, nullptr, nullptr};
   Object& exec = call.find(execHandle, Kind::kExec);
   uint32_t graph = call.find(graphHandle, Kind::kGraph).id;
-  Reply reply = call.tryAwait(frames::yoUpdateExec{exec.id, graph});
+  Reply reply = updateFromGraph(call, exec, 0, graph, frames::yoUpdateExec{exec.id, graph});
   if (reply.result == CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE) {
     result->result = static_cast<int32_t>(reply.next());
     result->node = nodeAt(call, graph, reply.next());
@@ -156,8 +177,9 @@ Result cuGraphExecNodeSetParams(Handle execHandle, Handle nodeHandle, NodeParame
   std::string description = describeNode(call, *parameters);
   if (parameters->type == NodeParameters::kChild) {
     require(parameters->child.ownership == 0);
-    call.await(frames::cuGraphExecChildGraphNodeSetParams{exec.id, node,
-                                                          load<uint32_t>(description.data())});
+    frames::cuGraphExecChildGraphNodeSetParams frame{exec.id, node,
+                                                     load<uint32_t>(description.data())};
+    check(updateFromGraph(call, exec, node, frame.child, frame).result);
   } else {
     frames::yoUpdateNode frame{exec.id, node, parameters->type, Bytes::ofAll(description), {}};
     call.postIfAccepted(exec, frame, frame);

@@ -55,10 +55,8 @@ std::vector<uint64_t> stage(Call& call, const Image& image) {
   return layout;
 }
 
-const Function::Description& describe(Call& call, Function& function) {
+void takeDescription(Function& function, Reply& reply) {
   constexpr uint64_t kMaxArgumentBytes = 64 << 10;
-  if (function.description) return *function.description;
-  Reply reply = call.await(frames::yoDescribeFunction{function.id});
   Function::Description description;
   description.name = reply.nextString();
   for (uint32_t& size : description.cluster) size = reply.next();
@@ -73,6 +71,13 @@ const Function::Description& describe(Call& call, Function& function) {
   }
   // Another thread may have got there first, and given the name out.
   if (!function.description) function.description = std::move(description);
+}
+
+const Function::Description& describe(Call& call, Function& function) {
+  while (!function.description) {
+    Reply reply = call.await(frames::yoDescribeFunction{function.id});
+    takeDescription(function, reply);
+  }
   return *function.description;
 }
 
@@ -82,7 +87,7 @@ std::vector<Handle> functionsOf(Call& call, Handle module) {
   for (Reply names = call.ask(id, frames::yoListFunctions{id}); names.hasNext();) {
     std::string name(names.nextString());
     frames::cuModuleGetFunction frame{0, id, Bytes::ofCString(name.c_str())};
-    functions.push_back(call.createOnce(frame, frame.function, Kind::kFunction, id));
+    functions.push_back(call.createOnce(frame, frame.function, Kind::kFunction, id, true));
   }
   return functions;
 }

@@ -27,6 +27,9 @@ Handle createWithOptions(Call& call, Frame& frame, uint32_t& id, Kind kind,
   }
 }
 
+// From a reply to yoDescribeFunction.
+void takeDescription(Function& function, Reply& reply);
+
 // Asks for the function's name and parameters, the first time.
 const Function::Description& describe(Call& call, Function& function);
 

@@ -66,6 +66,19 @@ class Link {
     ring_.publish();
   }
 
+  // For a reply that no thread waits for. The waiter must stay until it is done, and retired.
+  template <class Frame>
+  void subscribe(const Frame& frame, Waiter& waiter) {
+    make(frame, kAwaited);
+    expect(waiter);
+    ring_.publishToSender();
+  }
+
+  void retire(Waiter& waiter) {
+    std::lock_guard lock(stateMutex_);
+    std::erase(waiters_, &waiter);
+  }
+
   uint64_t nextSequence() const { return sequence_ + 1; }
   uint64_t position() const { return ring_.head(); }
 

@@ -2,9 +2,12 @@
 
 #include <pthread.h>
 
+#include <thread>
+
 #include "api/entry.h"
 #include "api/host_functions.h"
 #include "api/libraries.h"
+#include "api/modules.h"
 #include "driver_api.h"
 #include "memory/release.h"
 #include "memory/variables.h"
@@ -131,20 +134,44 @@ void Call::noteGlobal(const Reply& reply, uint32_t owner) {
   }
 }
 
-void Call::finish(Link::Waiter& waiter) {
+void Call::noteWorkOn(uint32_t stream) {
+  auto& target = static_cast<Stream&>(session.objects.at(stream));
+  target.workAt = session.workMark;
+  if (target.isBlocking()) {
+    (target.isLegacy() ? session.legacyWorkAt : session.blockingWorkAt) = session.workMark;
+  }
+}
+
+// A failure is left for the call that needs the description.
+void Call::noteDescription(uint32_t function, Reply& reply) {
+  if (reply.result != CUDA_SUCCESS) return;
+  Handle handle = session.objects.handleOf(function);
+  takeDescription(static_cast<Function&>(findExact(handle, Kind::kFunction)), reply);
+}
+
+void Call::yield() {
+  lock_.unlock();
+  std::this_thread::yield();
+  lock_.lock();
+}
+
+void Call::finish(std::span<Link::Waiter> waiters) {
   thisThread.travel = Travel::kAwaited;
   lock_.unlock();
   Statistics* statistics = Statistics::active;
   Clock::time_point start = statistics != nullptr ? Clock::now() : Clock::time_point{};
-  session.link.wait(waiter);
+  for (Link::Waiter& waiter : waiters) session.link.wait(waiter);
   if (statistics != nullptr) statistics->countWait(thisThread.callName, Clock::now() - start);
   lock_.lock();
 
-  Result& result = waiter.reply.result;
-  if (result != CUDA_SUCCESS) session.link.noteResult(result);
+  for (const Link::Waiter& waiter : waiters) {
+    Result result = waiter.reply.result;
+    if (result != CUDA_ERROR_NOT_READY) session.watches.noteNews();
+    if (result != CUDA_SUCCESS) session.link.noteResult(result);
+  }
   // An earlier posted call has failed, so a wait's success would vouch for work that never ran.
   if (Result sticky = session.link.stickyError(); sticky != CUDA_SUCCESS) {
-    result = sticky;
+    for (Link::Waiter& waiter : waiters) waiter.reply.result = sticky;
     lock_.unlock();
     failStreamCallbacks(sticky);
     lock_.lock();

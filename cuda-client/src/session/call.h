@@ -6,6 +6,7 @@
 
 #include "frames.h"
 #include "session/failure.h"
+#include "session/frame_traits.h"
 #include "session/session.h"
 
 namespace yonder {
@@ -55,7 +56,7 @@ class Call {
   // Never waits.
   template <class Frame>
   void append(const Frame& frame) {
-    session.workMark++;
+    account(frame);
     thisThread.travel = std::max(thisThread.travel, Travel::kPosted);
     session.link.post(frame);
   }
@@ -63,7 +64,7 @@ class Call {
   // For a frame that an awaited one follows at once: they leave in one packet.
   template <class Frame>
   void hold(const Frame& frame) {
-    session.workMark++;
+    account(frame);
     session.link.make(frame);
   }
 
@@ -79,10 +80,9 @@ class Call {
 
   template <class Frame>
   Reply tryAwait(const Frame& frame) {
-    session.workMark++;
     Link::Waiter waiter;
-    session.link.request(frame, waiter);
-    finish(waiter);
+    request(frame, waiter);
+    finish({&waiter, 1});
     return std::move(waiter.reply);
   }
 
@@ -98,9 +98,12 @@ class Call {
   Result awaitCompletion(const Frame& frame) {
     Link::Waiter waiter;
     session.link.request(frame, waiter);
-    finish(waiter);
+    finish({&waiter, 1});
     return waiter.reply.result;
   }
+
+  // Lets other threads have the lock and the core, for a call that a program repeats in a loop.
+  void yield();
 
   // Awaited the first time that the subject, with its present settings, is asked this.
   template <class Frame>
@@ -109,6 +112,10 @@ class Call {
     Memo::makeKey(session.scratchKey, frame, memo->state());
     if (const Reply* known = memo->find(session.scratchKey)) return *known;
     std::string key = session.scratchKey;
+    if constexpr (AsksAttribute<Frame>) {
+      learnAttributes(subject, *memo, frame);
+      if (const Reply* known = memo->find(key)) return *known;
+    }
     Reply reply = await(frame);
     memo->remember(key, reply);
     return reply;
@@ -118,9 +125,9 @@ class Call {
   // frame that leaves out whatever cannot make the call fail.
   template <class Frame, class Shape>
   void postIfAccepted(Object& subject, const Frame& frame, const Shape& shape) {
+    Memo::makeKey(session.scratchKey, shape, subject.memo()->state());
+    if (subject.memo()->has(session.scratchKey)) return post(frame);
     std::shared_ptr<Memo> memo = subject.memo();
-    Memo::makeKey(session.scratchKey, shape, memo->state());
-    if (memo->find(session.scratchKey) != nullptr) return post(frame);
     std::string key = session.scratchKey;
     memo->remember(key, await(frame));
   }
@@ -172,21 +179,78 @@ class Call {
     return bytes;
   }
 
-  // A look-up: the same question gets the same handle.
+  // A look-up: the same question gets the same handle. The driver loads a function that is looked
+  // up, so its description comes in the same round trip, unless it is only being listed.
   template <class Frame>
-  Handle createOnce(Frame& frame, uint32_t& id, Kind kind, uint32_t owner) {
+  Handle createOnce(Frame& frame, uint32_t& id, Kind kind, uint32_t owner, bool listing = false) {
     std::shared_ptr<Memo> memo = session.objects.at(owner).memo();
     std::string key;
     Memo::makeKey(key, frame, 0);
     if (!memo->found.contains(key)) {
-      createAwaited(frame, id, kind, owner);
+      if (kind == Kind::kFunction && !listing) {
+        createDescribed(frame, id, owner);
+      } else {
+        createAwaited(frame, id, kind, owner);
+      }
       memo->found.emplace(key, id);
     }
     return session.objects.handleOf(memo->found.at(key));
   }
 
  private:
-  void finish(Link::Waiter& waiter);
+  template <class Frame>
+  void account(const Frame& frame) {
+    if constexpr (Withdraws<Frame>) session.withdrawals++;
+    if constexpr (!Bookkeeping<Frame>) {
+      session.workMark++;
+      if constexpr (requires { frame.stream; }) noteWorkOn(frame.stream);
+      if (uint32_t edited = editedBy(frame); edited != 0) session.objects.revise(edited);
+    }
+  }
+
+  template <class Frame>
+  void request(const Frame& frame, Link::Waiter& waiter) {
+    account(frame);
+    session.link.request(frame, waiter);
+  }
+
+  template <class Frame>
+  void createDescribed(Frame& frame, uint32_t& id, uint32_t owner) {
+    id = session.objects.create(Kind::kFunction, owner).id;
+    std::array<Link::Waiter, 2> waiters;
+    request(frame, waiters[0]);
+    request(frames::yoDescribeFunction{id}, waiters[1]);
+    finish(waiters);
+    if (waiters[0].reply.result != CUDA_SUCCESS) forget(id);
+    check(waiters[0].reply.result);
+    noteDescription(id, waiters[1].reply);
+  }
+
+  // One round trip for every attribute, and for the description that a launch will need.
+  template <class Frame>
+  void learnAttributes(uint32_t function, Memo& memo, Frame frame) {
+    constexpr int32_t kAttributes = 16;
+    if (frame.attribute < 0 || frame.attribute >= kAttributes) return;
+    std::array<Link::Waiter, kAttributes + 1> waiters;
+    std::array<std::string, kAttributes> keys;
+    for (frame.attribute = 0; frame.attribute < kAttributes; frame.attribute++) {
+      Memo::makeKey(keys[frame.attribute], frame, memo.state());
+      request(frame, waiters[frame.attribute]);
+    }
+    bool describes = !static_cast<Function&>(session.objects.at(function)).description;
+    if (describes) request(frames::yoDescribeFunction{function}, waiters.back());
+    finish(std::span(waiters).first(describes ? kAttributes + 1 : kAttributes));
+    for (size_t index = 0; index < keys.size(); index++) {
+      const Reply& reply = waiters[index].reply;
+      if (reply.result == CUDA_SUCCESS) memo.remember(keys[index], reply);
+    }
+    if (describes) noteDescription(function, waiters.back().reply);
+  }
+
+  // The requests share one round trip.
+  void finish(std::span<Link::Waiter> waiters);
+  void noteWorkOn(uint32_t stream);
+  void noteDescription(uint32_t function, Reply& reply);
   Stream& perThreadStream();
   Stream& greenDefaultStream();
 

@@ -26,6 +26,14 @@ class Memo {
     return answer == answers_.end() ? nullptr : &answer->second;
   }
 
+  // Most calls repeat the last, and comparing costs less than hashing.
+  bool has(const std::string& key) {
+    if (key == lastFound_) return true;
+    if (!answers_.contains(key)) return false;
+    lastFound_ = key;
+    return true;
+  }
+
   void remember(const std::string& key, const Reply& reply) {
     if (answers_.size() >= kLimit) answers_.clear();
     answers_.emplace(key, reply);
@@ -51,6 +59,7 @@ class Memo {
   static constexpr size_t kLimit = 16384;
 
   std::unordered_map<std::string, Reply> answers_;
+  std::string lastFound_;
   Settings settings_;
   std::map<Settings, uint64_t> states_;
   uint64_t state_ = 0;

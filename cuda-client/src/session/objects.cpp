@@ -49,6 +49,7 @@ Object& Objects::create(Kind kind, uint32_t owner) {
   object.kind = kind;
   object.id = id;
   object.owner = owner;
+  object.revision = ++lastRevision_;
   if (parent != nullptr) parent->children.push_back(id);
   if (parent != nullptr && parent->kind == Kind::kKernel) object.memo_ = parent->memo();
   return object;
@@ -93,6 +94,12 @@ Object* Objects::find(Handle handle) const {
 Object& Objects::at(uint32_t id) const {
   if (id >= objects_.size() || !objects_[id]) fail(CUDA_ERROR_INVALID_HANDLE);
   return *objects_[id];
+}
+
+Object& Objects::rootOf(uint32_t id) const {
+  Object* object = &at(id);
+  while (object->owner != 0) object = &at(object->owner);
+  return *object;
 }
 
 std::vector<uint32_t> Objects::idsOf(Kind kind) const {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "api/abi.h"
+#include "base/threads.h"
 #include "frames.h"
 #include "session/contexts.h"
 #include "session/memo.h"
@@ -15,6 +16,7 @@
 namespace yonder {
 
 class Call;
+struct Watch;
 
 // What a topic keeps about one of its objects.
 struct ObjectState {
@@ -28,7 +30,7 @@ struct Object {
   virtual ~Object() = default;
 
   // A kernel and its function share one.
-  std::shared_ptr<Memo> memo() { return memo_ ? memo_ : memo_ = std::make_shared<Memo>(); }
+  const std::shared_ptr<Memo>& memo() { return memo_ ? memo_ : memo_ = std::make_shared<Memo>(); }
 
   // Made on first use. An object has state of only one type.
   template <class State>
@@ -43,6 +45,8 @@ struct Object {
   uint32_t id = 0;
   uint32_t owner = 0;
   std::vector<uint32_t> children;
+  // No other object has had it. One that has no owner gets another when it, or a part, is edited.
+  uint64_t revision = 0;
 
  private:
   friend class Objects;
@@ -63,6 +67,13 @@ struct Capture {
   bool ended = false;
 };
 
+// What lets a query of a stream or an event be answered locally.
+struct Polling {
+  std::shared_ptr<Watch> watch;
+  // The session's count of news when the work was last known not to have ended.
+  uint64_t pendingAsOf = 0;
+};
+
 struct Stream : Object {
   bool isLegacy() const { return id == 0; }
   bool isBlocking() const { return (flags & kStreamNonBlocking) == 0; }
@@ -76,6 +87,8 @@ struct Stream : Object {
   uint64_t afterCallback = 0;
   // The session's work mark when a wait last found the stream idle.
   uint64_t idleAt = 0;
+  uint64_t workAt = 0;
+  Polling polling;
   std::shared_ptr<Capture> capture;
   // What cuStreamGetCaptureInfo last pointed the program to.
   std::vector<Handle> captureDependencies;
@@ -90,6 +103,8 @@ struct Event : Object {
   uint64_t completedAt = 0;
   uint32_t recordedOn = 0;
   uint64_t recordedOnUniqueId = 0;
+  Clock::time_point recordTime;
+  Polling polling;
   // A graph, a kernel or another process records it, at times that the client does not know.
   bool recordedByGraph = false;
   bool awaitedByGraph = false;
@@ -133,6 +148,9 @@ class Objects {
 
   Object* find(Handle handle) const;
   Object& at(uint32_t id) const;
+  // The object that owns this one, through any others, or else itself.
+  Object& rootOf(uint32_t id) const;
+  void revise(uint32_t id) { rootOf(id).revision = ++lastRevision_; }
   Handle handleOf(uint32_t id) const { return base_ + (id + 1) * kSpacing; }
   Handle contextHandle(uint32_t number = thisThread.context) const {
     return handleOf(kLimit + number);
@@ -148,6 +166,7 @@ class Objects {
   std::vector<std::unique_ptr<Object>> objects_;
   std::deque<uint32_t> vacant_;
   std::map<uint64_t, uint32_t> aliases_;
+  uint64_t lastRevision_ = 0;
 };
 
 }  // namespace yonder

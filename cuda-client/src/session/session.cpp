@@ -89,6 +89,7 @@ Session& Session::get() {
 }
 
 std::string Session::onNotice(const NoticeHeader& header, NoticeReader& reader) {
+  watches.noteNews();
   std::string patch;
   switch (header.notice) {
     case Notice::kDelivery:
@@ -100,6 +101,7 @@ std::string Session::onNotice(const NoticeHeader& header, NoticeReader& reader) 
       break;
     case Notice::kCallback:
     case Notice::kFetch:
+      if (Statistics* statistics = Statistics::active) statistics->countRequest();
       callbacks.request(header);
       break;
     default:

@@ -13,6 +13,7 @@
 #include "session/contexts.h"
 #include "session/device_facts.h"
 #include "session/objects.h"
+#include "session/watches.h"
 
 namespace yonder {
 
@@ -50,6 +51,7 @@ class Session : Link::Listener {
   Link link;
   HostMemory host;
   Callbacks callbacks;
+  Watches watches{link};
   DeviceFacts facts;
   std::array<Context, kContextLimit> contexts;
 
@@ -64,6 +66,11 @@ class Session : Link::Listener {
   uint64_t workMark = 1;
   uint64_t idleAt = 0;
   uint64_t graphLaunchedAt = 0;
+  // The newest work on the legacy stream, and on any other that it waits for.
+  uint64_t legacyWorkAt = 0;
+  uint64_t blockingWorkAt = 0;
+  // Counts the frames after which the driver may refuse a graph that it had accepted.
+  uint64_t withdrawals = 0;
   // The newest callback on any stream that the legacy stream waits for.
   uint64_t blockingAfterCallback = 0;
   uint64_t newestCallback = 0;

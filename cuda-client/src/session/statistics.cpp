@@ -16,6 +16,26 @@ void Statistics::countWait(const char* callName, Clock::duration time) {
   waited.time += time;
 }
 
+Statistics::Totals Statistics::totals(const Link& link) {
+  std::lock_guard lock(mutex_);
+  uint64_t waits = 0;
+  for (const auto& [name, waited] : waits_) waits += waited.count;
+  return {calls_[static_cast<int>(Travel::kPosted)], waits, requests_, link.position(),
+          link.bytesReceived()};
+}
+
+void Statistics::endRange(const Link& link) {
+  std::optional<Totals> start = std::exchange(atRangeStart_, std::nullopt);
+  if (!start) return;
+  using std::to_string;
+  Totals end = totals(link);
+  say("range: " + to_string(end.posted - start->posted) + " posted calls, " +
+      to_string(end.waits - start->waits) + " round trips, " +
+      to_string(end.requests - start->requests) + " requests from the worker, " +
+      to_string(end.bytesMade - start->bytesMade) + " bytes of calls, " +
+      to_string(end.bytesReceived - start->bytesReceived) + " bytes received");
+}
+
 void Statistics::report(const Link& link) {
   constexpr size_t kLongest = 8;
   using std::to_string;

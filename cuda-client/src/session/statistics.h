@@ -3,6 +3,7 @@
 #include <atomic>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <string_view>
 
 #include "base/threads.h"
@@ -23,15 +24,33 @@ class Statistics {
   }
 
   void countWait(const char* callName, Clock::duration time);
+  // A callback or a fetch, which holds a stream until the client has answered.
+  void countRequest() { requests_++; }
   void report(const Link& link);
 
+  // What happens between these two is said at the second. Under the session's lock.
+  void beginRange(const Link& link) { atRangeStart_ = totals(link); }
+  void endRange(const Link& link);
+
  private:
+  struct Totals {
+    uint64_t posted = 0;
+    uint64_t waits = 0;
+    uint64_t requests = 0;
+    uint64_t bytesMade = 0;
+    uint64_t bytesReceived = 0;
+  };
+
   struct Waited {
     uint64_t count = 0;
     Clock::duration time{};
   };
 
+  Totals totals(const Link& link);
+
+  std::optional<Totals> atRangeStart_;
   std::atomic<uint64_t> calls_[3]{};
+  std::atomic<uint64_t> requests_{0};
   std::mutex mutex_;
   std::map<std::string_view, Waited> waits_;
 };

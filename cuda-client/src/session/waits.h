@@ -1,4 +1,5 @@
 // Waits and queries. Each returns at once if nothing was sent since the last that covered it.
+// A query that finds work pending leaves a watch, and is then repeated without a round trip.
 #pragma once
 
 #include "session/call.h"
@@ -11,6 +12,9 @@ enum class Patience { kWait, kQuery };
 Result awaitStream(Call& call, Stream& stream, Patience patience = Patience::kWait);
 Result awaitEvent(Call& call, Event& event, Patience patience);
 void awaitContext(Call& call);
+
+// Just before the frame that records the event.
+void noteRecord(Session& session, Event& event);
 
 // Frees something once no work can use it. A wait for the whole context would break open captures,
 // so with any the free is put off until the last has ended.
