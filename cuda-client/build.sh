@@ -71,7 +71,7 @@ library() {
   ln -sf "$name.1" "target/lib/$name"
 }
 
-shared=(src/base/*.cpp src/gateway/*.cpp)
+shared=(src/base/*.cpp src/gateway/*.cpp src/transport/*.cpp)
 library libcuda.so "${shared[@]}" src/{link,session,memory,api}/*.cpp target/generated/driver_*.cpp
 library libnvidia-ml.so "${shared[@]}" src/nvml/*.cpp target/generated/nvml_exports.cpp
 

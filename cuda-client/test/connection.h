@@ -4,8 +4,8 @@
 
 #include <array>
 
-#include "base/socket.h"
 #include "harness.h"
+#include "transport/tcp.h"
 
 namespace yonder::test {
 
@@ -16,6 +16,9 @@ struct Connection {
     EXPECT(socketpair(AF_UNIX, SOCK_STREAM, 0, pair.data()) == 0);
     return pair;
   }
+
+  // Takes the near socket over.
+  Lane nearLane() { return Lane(std::make_unique<SocketConnection>(std::move(near))); }
 
   std::array<int, 2> descriptors = join();
   Socket near{descriptors[0]};

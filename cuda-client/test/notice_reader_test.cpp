@@ -43,6 +43,7 @@ struct Reading {
 // Sends the stream in random pieces and closes it, while a reader takes what it can.
 Reading read(Chance& chance, std::string_view stream) {
   test::Connection connection;
+  Lane lane = connection.nearLane();
   std::jthread worker([&] {
     test::thrownBy<ConnectionError>([&] {
       for (std::string_view rest = stream; !rest.empty();) {
@@ -53,18 +54,18 @@ Reading read(Chance& chance, std::string_view stream) {
     });
     shutdown(connection.far.descriptor(), SHUT_WR);
   });
-  NoticeReader reader(connection.near);
+  NoticeReader reader(lane);
   Reading reading;
   reading.ending = test::thrownBy<std::runtime_error>([&] {
     while (true) {
       if (auto header = reader.next()) {
         reading.notices.push_back(bytesOf(*header) + reader.readBody(*header));
       } else {
-        connection.near.awaitReadable(Clock::now() + 1min);
+        lane->awaitReadable(Clock::now() + 1min);
       }
     }
   });
-  connection.near.shutDown();
+  lane.shutDown();
   return reading;
 }
 

@@ -11,6 +11,10 @@ struct Bytes {
   const void* data = nullptr;
   size_t size = 0;
 
+  // At most that many.
+  Bytes first(size_t count) const { return {data, count < size ? count : size}; }
+  Bytes after(size_t count) const { return {static_cast<const char*>(data) + count, size - count}; }
+
   static Bytes ofCString(const char* text) { return {text, std::strlen(text) + 1}; }
 
   template <class Container>

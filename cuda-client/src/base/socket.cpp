@@ -1,11 +1,11 @@
 #include "base/socket.h"
 
-#include <fcntl.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -45,6 +45,36 @@ std::shared_ptr<addrinfo> resolve(const Endpoint& endpoint, Clock::time_point de
 
 bool isTransient(int error) { return error == EAGAIN || error == EINTR; }
 
+// Binds or connects a new socket.
+Socket localSocket(const std::string& name, int (*call)(int, const sockaddr*, socklen_t)) {
+  Socket socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  sockaddr_un address{AF_UNIX, {}};
+  size_t size = offsetof(sockaddr_un, sun_path) + 1 +
+                name.copy(address.sun_path + 1, sizeof address.sun_path - 1);
+  if (socket.descriptor() < 0 ||
+      call(socket.descriptor(), reinterpret_cast<sockaddr*>(&address), size) != 0) {
+    throw ConnectionError("cannot use a Unix socket: " + errorText(errno));
+  }
+  return socket;
+}
+
+ssize_t receiveWithFile(int socket, void* buffer, size_t capacity, SharedFile& passed) {
+  iovec vector{buffer, capacity};
+  alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+  msghdr message{};
+  message.msg_iov = &vector;
+  message.msg_iovlen = 1;
+  message.msg_control = control;
+  // With no room for a second descriptor, the kernel closes any more.
+  message.msg_controllen = CMSG_LEN(sizeof(int));
+  ssize_t count = recvmsg(socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+  const cmsghdr* header = count > 0 ? CMSG_FIRSTHDR(&message) : nullptr;
+  if (header != nullptr && header->cmsg_type == SCM_RIGHTS) {
+    passed = SharedFile(load<int>(CMSG_DATA(header)));
+  }
+  return count;
+}
+
 }  // namespace
 
 std::string Endpoint::text() const {
@@ -79,17 +109,32 @@ Socket Socket::connect(const Endpoint& endpoint, Clock::time_point deadline) {
   throw ConnectionError(errorText(error), error == ECONNREFUSED);
 }
 
-size_t Socket::readSome(void* buffer, size_t capacity) {
-  ssize_t count = recv(descriptor_, buffer, capacity, MSG_DONTWAIT);
+Socket Socket::listenLocally(const std::string& name, int backlog) {
+  Socket socket = localSocket(name, bind);
+  if (listen(socket.descriptor_, backlog) != 0) throw ConnectionError(errorText(errno));
+  return socket;
+}
+
+Socket Socket::connectLocally(const std::string& name) { return localSocket(name, ::connect); }
+
+Socket Socket::acceptWaiting() {
+  Socket accepted(accept4(descriptor_, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
+  if (accepted.descriptor_ < 0) throw ConnectionError("no connection came: " + errorText(errno));
+  return accepted;
+}
+
+size_t Socket::readSome(void* buffer, size_t capacity, SharedFile* passed) {
+  ssize_t count = passed == nullptr ? recv(descriptor_, buffer, capacity, MSG_DONTWAIT)
+                                    : receiveWithFile(descriptor_, buffer, capacity, *passed);
   if (count == 0) throw ConnectionError("the connection was closed");
   if (count < 0 && !isTransient(errno)) throw ConnectionError(errorText(errno));
   return std::max<ssize_t>(count, 0);
 }
 
-void Socket::readAll(void* buffer, size_t size, Clock::time_point deadline) {
+void Socket::readAll(void* buffer, size_t size, Clock::time_point deadline, SharedFile* passed) {
   Spinner spinner;
   for (size_t got = 0; got < size;) {
-    size_t count = readSome(static_cast<char*>(buffer) + got, size - got);
+    size_t count = readSome(static_cast<char*>(buffer) + got, size - got, passed);
     got += count;
     if (count == 0 && !spinner.spin() && !awaitReadable(deadline)) {
       throw ConnectionError("no answer came in time");
@@ -97,17 +142,34 @@ void Socket::readAll(void* buffer, size_t size, Clock::time_point deadline) {
   }
 }
 
-void Socket::writeAll(Bytes bytes) {
-  for (size_t sent = 0; sent < bytes.size;) {
-    ssize_t count = send(descriptor_, static_cast<const char*>(bytes.data) + sent,
-                         bytes.size - sent, MSG_NOSIGNAL | MSG_DONTWAIT);
+void Socket::writeAll(Bytes first, Bytes second, Bytes third) {
+  iovec vectors[] = {{const_cast<void*>(first.data), first.size},
+                     {const_cast<void*>(second.data), second.size},
+                     {const_cast<void*>(third.data), third.size}};
+  msghdr message{};
+  message.msg_iov = vectors;
+  message.msg_iovlen = std::size(vectors);
+  for (size_t left = first.size + second.size + third.size; left > 0;) {
+    ssize_t count = sendmsg(descriptor_, &message, MSG_NOSIGNAL | MSG_DONTWAIT);
     if (count >= 0) {
-      sent += count;
+      size_t sent = count;
+      left -= sent;
+      for (iovec& vector : vectors) {
+        size_t taken = std::min(sent, vector.iov_len);
+        vector = {static_cast<char*>(vector.iov_base) + taken, vector.iov_len - taken};
+        sent -= taken;
+      }
     } else if (isTransient(errno)) {
       await(POLLOUT, Clock::now() + std::chrono::seconds(1));
     } else {
       throw ConnectionError(errorText(errno));
     }
+  }
+}
+
+void Socket::signal() {
+  if (send(descriptor_, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT) < 0 && !isTransient(errno)) {
+    throw ConnectionError(errorText(errno));
   }
 }
 
@@ -124,10 +186,6 @@ bool Socket::await(short events, Clock::time_point deadline) {
 }
 
 void Socket::shutDown() { shutdown(descriptor_, SHUT_RDWR); }
-
-void Socket::replaceWith(Socket other) {
-  if (dup3(other.descriptor_, descriptor_, O_CLOEXEC) < 0) throw ConnectionError(errorText(errno));
-}
 
 void Socket::close() {
   if (descriptor_ >= 0) ::close(std::exchange(descriptor_, -1));

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/bytes.h"
+#include "base/shared_file.h"
 #include "base/threads.h"
 
 namespace yonder {
@@ -25,10 +26,16 @@ struct Endpoint {
   std::string text() const;
 };
 
-// A TCP connection. One thread may read while another writes. Failures throw ConnectionError.
+// A stream socket. One thread may read while another writes. Failures throw ConnectionError.
 class Socket {
  public:
   static Socket connect(const Endpoint& endpoint, Clock::time_point deadline);
+
+  // Abstract Unix sockets, which the processes of one network namespace can reach.
+  static Socket listenLocally(const std::string& name, int backlog);
+  static Socket connectLocally(const std::string& name);
+  // A listener's next connection, which must have been made already.
+  Socket acceptWaiting();
 
   explicit Socket(int descriptor) : descriptor_(descriptor) {}
   Socket(Socket&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
@@ -36,10 +43,14 @@ class Socket {
 
   int descriptor() const { return descriptor_; }
 
-  // Takes what has arrived, without waiting. Returns the count, perhaps 0.
-  size_t readSome(void* buffer, size_t capacity);
-  void readAll(void* buffer, size_t size, Clock::time_point deadline);
-  void writeAll(Bytes bytes);
+  // Takes what has arrived, without waiting. Returns the count, perhaps 0. A descriptor that came
+  // with the bytes is closed, unless there is a file to take it.
+  size_t readSome(void* buffer, size_t capacity, SharedFile* passed = nullptr);
+  void readAll(void* buffer, size_t size, Clock::time_point deadline, SharedFile* passed = nullptr);
+  void writeAll(Bytes first, Bytes second = {}, Bytes third = {});
+
+  // Sends one byte, unless the socket is full of them.
+  void signal();
 
   // False if the deadline came first.
   bool awaitReadable(Clock::time_point deadline);
@@ -47,9 +58,6 @@ class Socket {
   // Ends the connection for every process that has it, and wakes whoever waits on it.
   void shutDown();
   void close();
-
-  // Takes over another connection. The descriptor stays the same, for the threads that hold it.
-  void replaceWith(Socket other);
 
  private:
   bool await(short events, Clock::time_point deadline);

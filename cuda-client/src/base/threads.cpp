@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sched.h>
 
+#include <algorithm>
 #include <csignal>
 #include <thread>
 
@@ -10,13 +11,15 @@ namespace yonder {
 namespace {
 
 // With few cores, a spinning thread takes the one that the thread it waits for needs.
-Clock::duration spinTime() {
-  cpu_set_t cores;
-  bool many = sched_getaffinity(0, sizeof cores, &cores) != 0 || CPU_COUNT(&cores) >= 8;
-  return std::chrono::microseconds(many ? 2000 : 30);
-}
+Clock::duration spinTime() { return std::chrono::microseconds(coreCount() >= 8 ? 2000 : 30); }
 
 }  // namespace
+
+int coreCount() {
+  cpu_set_t cores;
+  // It fails where there are more than the set holds.
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : CPU_SETSIZE;
+}
 
 void startThread(const char* name, std::function<void()> body) {
   struct AllSignalsBlocked {
@@ -40,7 +43,7 @@ bool Spinner::spin() {
   static const Clock::duration kSpinTime = spinTime();
   if (!started_) {
     started_ = true;
-    deadline_ = Clock::now() + kSpinTime;
+    deadline_ = Clock::now() + std::min(kSpinTime, longest_);
   }
 #if defined(__x86_64__)
   for (int pauses = 0; pauses < 4; pauses++) __builtin_ia32_pause();

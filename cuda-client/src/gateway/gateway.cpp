@@ -7,6 +7,7 @@
 #include <cstdio>
 
 #include "gateway/settings.h"
+#include "transport/transports.h"
 
 namespace yonder {
 namespace {
@@ -70,12 +71,13 @@ bool parseBusId(std::string_view text, std::array<unsigned, 3>& parts) {
   return false;
 }
 
-Lanes openLanes(Socket calls, const Endpoint& route, bool relayed, Message attach,
-                Clock::duration timeout) {
-  attach.with("lane", 0).exchange(calls, "attached", Clock::now() + timeout);
-  Lanes lanes{std::move(calls), Socket::connect(route, Clock::now() + kGatewayTimeout), relayed};
-  Message attached =
-      attach.with("lane", 1).exchange(lanes.side, "attached", Clock::now() + timeout);
+Lanes openLanes(Socket socket, const Route& route, Message attach, Clock::duration timeout) {
+  bool isFirst = !attach.has("reattach") && !attach.has("resume.calls");
+  OpenedLane calls =
+      openLane(std::move(socket), route, attach.with("lane", 0), isFirst, Clock::now() + timeout);
+  auto [side, attached] = openLane(Socket::connect(route.endpoint, Clock::now() + kGatewayTimeout),
+                                   route, attach.with("lane", 1), false, Clock::now() + timeout);
+  Lanes lanes{std::move(calls.connection), std::move(side), route.relayed};
   if (attached.has("journal.calls")) {
     lanes.journaledCalls = attached.number("journal.calls");
     lanes.journaledSide = attached.number("journal.side");
@@ -87,7 +89,7 @@ Lanes reattachBy(const Placement& placement, bool relayed, const Message& attach
   const Endpoint& route = relayed ? placement.gateway : placement.node;
   std::string failed = "cannot reach its worker again at " + route.text() + ": ";
   try {
-    Lanes lanes = openLanes(Socket::connect(route, Clock::now() + kDirectTimeout), route, relayed,
+    Lanes lanes = openLanes(Socket::connect(route, Clock::now() + kDirectTimeout), {route, relayed},
                             attach, kReattachTimeout);
     lanes.sameWorker = true;
     return lanes;
@@ -170,6 +172,7 @@ Placement place() {
   for (auto [name, option] : kOptions) {
     if (!variable(name).empty()) hello.with(std::string("option.") + option, variable(name));
   }
+  checkTransportSettings();
   return ask(hello, "placed", [](const Endpoint& gateway, const Message& placed) {
     uint64_t protocol = placed.number("protocol");
     if (protocol < kOldestProtocol || protocol > kNewestProtocol) {
@@ -220,7 +223,7 @@ Lanes attach(const Placement& placement) {
   try {
     return openLanes(
         relayed ? Socket::connect(route, Clock::now() + kGatewayTimeout) : std::move(*direct),
-        route, relayed, placement.attach, kWorkerTimeout);
+        {route, relayed}, placement.attach, kWorkerTimeout);
   } catch (const std::runtime_error& error) {
     throw Refusal(
         "cannot attach to node " + placement.nodeId + " at " + route.text() + ": " + error.what(),
@@ -246,7 +249,11 @@ Socket announce(const Placement& placement, bool exiting) {
   presence.with("client", placement.client).with("epoch", placement.attach.text("epoch"));
   Clock::time_point deadline = Clock::now() + kDirectTimeout;
   Socket socket = Socket::connect(placement.gateway, deadline);
-  presence.exchange(socket, "present", deadline);
+  if (exiting) {
+    presence.write(socket);
+  } else {
+    presence.exchange(socket, "present", deadline);
+  }
   return socket;
 }
 

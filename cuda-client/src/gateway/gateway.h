@@ -5,6 +5,7 @@
 #include <string>
 
 #include "gateway/handshake.h"
+#include "transport/connection.h"
 
 namespace yonder {
 
@@ -45,8 +46,8 @@ struct Placement {
 };
 
 struct Lanes {
-  Socket calls;
-  Socket side;
+  std::unique_ptr<Connection> calls;
+  std::unique_ptr<Connection> side;
   bool relayed;
   // How much of each lane the worker or its journal has.
   uint64_t journaledCalls = 0;
@@ -75,7 +76,7 @@ Lanes attach(const Placement& placement);
 Lanes reattach(const Placement& placement, bool relayed, uint64_t calls, uint64_t side);
 
 // Opens the connection by which a client with no worker stays resumable. The end of one that is
-// opened for an exit tells the gateway that the process has gone.
+// opened for an exit tells the gateway that the process has gone, and its answer is not waited for.
 Socket announce(const Placement& placement, bool exiting = false);
 
 }  // namespace yonder

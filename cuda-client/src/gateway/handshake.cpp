@@ -10,9 +10,9 @@ constexpr uint32_t kMaxBodyBytes = 65536;
 
 }  // namespace
 
-Message Message::read(Socket& socket, Clock::time_point deadline) {
+Message Message::read(Socket& socket, Clock::time_point deadline, SharedFile* passed) {
   char header[8];
-  socket.readAll(header, sizeof header, deadline);
+  socket.readAll(header, sizeof header, deadline, passed);
   auto size = load<uint32_t>(header, 4);
   if (std::string_view(header, 4) != kMagic || size > kMaxBodyBytes) {
     throw ConnectionError("what answered there does not speak Yonder's protocol");
@@ -51,14 +51,19 @@ uint64_t Message::number(const std::string& key) const {
   return value;
 }
 
-Message Message::exchange(Socket& socket, const char* expected, Clock::time_point deadline) const {
+void Message::write(Socket& socket) const {
   std::string body;
   for (const auto& [key, value] : entries_) body.append(key).append("=").append(value) += '\0';
   if (body.size() > kMaxBodyBytes) throw Refusal("the YONDER_ variables are over 64 KiB together");
   auto size = static_cast<uint32_t>(body.size());
   std::string bytes(kMagic);
   socket.writeAll(Bytes::ofAll(bytes.append(reinterpret_cast<char*>(&size), sizeof size) += body));
-  Message answer = read(socket, deadline);
+}
+
+Message Message::exchange(Socket& socket, const char* expected, Clock::time_point deadline,
+                          SharedFile* passed) const {
+  write(socket);
+  Message answer = read(socket, deadline, passed);
   if (answer.text("type") == "refused") {
     throw Refusal(answer.text("reason"),
                   answer.has("code") && answer.text("code") == "unavailable");

@@ -21,7 +21,8 @@ class Message {
  public:
   explicit Message(const std::string& type) { with("type", type); }
 
-  static Message read(Socket& socket, Clock::time_point deadline);
+  // The file takes a descriptor that comes with the message.
+  static Message read(Socket& socket, Clock::time_point deadline, SharedFile* passed = nullptr);
 
   Message& with(const std::string& key, const std::string& value);
   Message& with(const std::string& key, uint64_t value) { return with(key, std::to_string(value)); }
@@ -32,8 +33,11 @@ class Message {
   const std::string& text(const std::string& key) const;
   uint64_t number(const std::string& key) const;
 
+  void write(Socket& socket) const;
+
   // Sends this, and returns the answer if it has the expected type or is "waiting". Else throws.
-  Message exchange(Socket& socket, const char* expected, Clock::time_point deadline) const;
+  Message exchange(Socket& socket, const char* expected, Clock::time_point deadline,
+                   SharedFile* passed = nullptr) const;
 
  private:
   Message() = default;

@@ -86,12 +86,14 @@ Endpoint configuredServer() {
   throw Refusal("no server is named: set YONDER_SERVER to HOST:PORT, or use yonder run");
 }
 
+std::string bootId() { return firstLine("/proc/sys/kernel/random/boot_id"); }
+
 std::string leaseName() {
   std::string name = variable("YONDER_LEASE");
   if (!name.empty()) return name;
   char host[256] = "";
   gethostname(host, sizeof host - 1);
-  size_t machine = std::hash<std::string>{}(host + firstLine("/proc/sys/kernel/random/boot_id"));
+  size_t machine = std::hash<std::string>{}(host + bootId());
   return "process-" + std::to_string(getpid()) + "-" + startTime() + "-" + std::to_string(machine);
 }
 

@@ -17,6 +17,9 @@ Endpoint parseServer(const std::string& name, const std::string& value);
 
 Endpoint configuredServer();
 
+// The same for all processes of this machine, until it restarts.
+std::string bootId();
+
 // YONDER_LEASE, or else a name that only this process has.
 std::string leaseName();
 

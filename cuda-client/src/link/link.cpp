@@ -22,9 +22,9 @@ const ResultCode* describe(Result result) {
 
 bool isFault(Result result) { return describe(result) != nullptr && describe(result)->fault; }
 
-void watch(int poller, int operation, const Socket& socket, uint32_t events) {
-  epoll_event event{events, {.fd = socket.descriptor()}};
-  if (epoll_ctl(poller, operation, socket.descriptor(), &event) != 0) {
+void watch(int poller, int operation, const Lane& lane, uint32_t events) {
+  epoll_event event{events, {.fd = lane->descriptor()}};
+  if (epoll_ctl(poller, operation, lane->descriptor(), &event) != 0) {
     throw ConnectionError("cannot watch the connection: " + errorText(errno));
   }
 }
@@ -98,12 +98,13 @@ void Link::wait(Waiter& waiter) {
 
 void Link::lead(const Waiter& waiter) {
   setReceiverListening(false);
-  // What stays in the buffer would not wake the receiver.
-  for (Spinner spinner; !waiter.done || notices_.hasBuffered();) {
+  calls_->unwatch();
+  // What has arrived already would not wake the receiver.
+  for (Spinner spinner; !waiter.done || notices_.hasBuffered() || !calls_->watch();) {
     if (readNotice()) {
       spinner.reset();
     } else if (!spinner.spin()) {
-      calls_.awaitReadable(Clock::now() + kHeartbeat);
+      calls_->awaitReadable(Clock::now() + kHeartbeat);
     }
   }
   setReceiverListening(true);
@@ -137,7 +138,7 @@ bool Link::readNotice() {
       return true;
     case Notice::kProgress:
       sideLane_.observed(*header, {});
-      listener_->onConnected();
+      listener_->onSideLaneDue();
       return true;
     case Notice::kCallback:
       // This goes before its answer.
@@ -272,8 +273,8 @@ void Link::resume(Lanes lanes) {
   }
   notices_.restart(lanes.sameWorker ? notices_.taken() : 0);
   sideNotices_.restart(lanes.sameWorker ? sideNotices_.taken() : 0);
-  epoll_ctl(poller_, EPOLL_CTL_DEL, calls_.descriptor(), nullptr);
-  epoll_ctl(poller_, EPOLL_CTL_DEL, side_.descriptor(), nullptr);
+  epoll_ctl(poller_, EPOLL_CTL_DEL, calls_->descriptor(), nullptr);
+  epoll_ctl(poller_, EPOLL_CTL_DEL, side_->descriptor(), nullptr);
   ring_.resume(std::move(lanes.calls), lanes.journaledCalls);
   sideLane_.resume(std::move(lanes.side), lanes.journaledSide);
   watch(poller_, EPOLL_CTL_ADD, calls_, EPOLLIN);
@@ -322,16 +323,18 @@ void Link::receive() {
   // Beats are counted, not timed, so that a program that was stopped does not blame its worker.
   constexpr int kMissedBeatsLimit = kSilenceLimit / kHeartbeat;
   ring_.wakeSender();
-  listener_->onConnected();
+  listener_->onSideLaneDue();
+  readUnlessLed();
+  readSideLane();
   for (int missedBeats = 0; missedBeats < kMissedBeatsLimit;) {
     epoll_event events[2];
     int count = epoll_wait(poller_, events, 2, std::chrono::milliseconds(kHeartbeat).count());
     if (count >= 0) missedBeats = count == 0 ? missedBeats + 1 : 0;
     for (const epoll_event& event : std::span(events, std::max(count, 0))) {
-      if (event.data.fd == calls_.descriptor()) {
+      if (event.data.fd == calls_->descriptor()) {
         readUnlessLed();
       } else {
-        readAcknowledgements();
+        readSideLane();
       }
     }
   }
@@ -341,11 +344,17 @@ void Link::receive() {
 
 void Link::readUnlessLed() {
   if (std::unique_lock reading(readMutex_, std::try_to_lock); reading) {
-    while (readNotice() && notices_.hasBuffered()) {
+    while ((readNotice() && notices_.hasBuffered()) || !calls_->watch()) {
     }
   } else {
     std::this_thread::yield();
   }
+}
+
+void Link::readSideLane() {
+  do {
+    readAcknowledgements();
+  } while (!side_->watch());
 }
 
 void Link::readAcknowledgements() {
@@ -365,8 +374,8 @@ void Link::readAcknowledgements() {
 }
 
 void Link::closeInChild() {
-  calls_.close();
-  side_.close();
+  calls_->closeInChild();
+  side_->closeInChild();
   presence_.end();
   close(std::exchange(poller_, -1));
 }

@@ -15,8 +15,7 @@
 namespace yonder {
 
 // The numbered stream to a worker, and what comes back. It outlives its connections. With a
-// journal it outlives the worker:
-// another replays the journal, and is sent the rest.
+// journal it outlives the worker: another replays the journal, and is sent the rest.
 //
 // Frames are made under the caller's lock, which gives all threads one order. A thread that waits
 // reads the connection itself, so that no other thread stands between it and its reply. The
@@ -31,7 +30,7 @@ class Link {
     // The worker is gone. Once this returns, none of its requests may be answered.
     virtual void onWorkerLost() = 0;
     // The second lane has frames that should be sent now.
-    virtual void onConnected() = 0;
+    virtual void onSideLaneDue() = 0;
   };
 
   struct Waiter {
@@ -52,6 +51,20 @@ class Link {
     char* target = ring_.claim(size);
     encode(frame, target, size, flags, ++sequence_);
   }
+
+  template <class Frame>
+  void make(const WithPayload<Frame>& bulk) {
+    size_t front = encodedSize(bulk.frame);
+    size_t size = front + wire::tailSize(bulk.payload);
+    char* target = ring_.claim(size);
+    std::memset(target + size - 8, 0, 8);
+    encode(bulk.frame, target, size, 0, ++sequence_);
+    std::memcpy(target + front - 8, &bulk.payload.size, 8);
+    ring_.putPayload(ring_.head() - size + front, bulk.payload, bulk.source);
+  }
+
+  // Ends the loans of the frames between two positions, whether or not the worker has taken them.
+  void recall(uint64_t from, uint64_t to) { ring_.recall(from, to); }
 
   template <class Frame>
   void post(const Frame& frame) {
@@ -100,6 +113,8 @@ class Link {
   uint64_t bytesSent() const { return ring_.sent() + sideLane_.sent(); }
   uint64_t bytesReceived() const { return notices_.received() + sideNotices_.received(); }
   bool isConnected() const { return state_ == State::kConnected; }
+  bool isJournaled() const { return journaled_; }
+  std::string transport() const { return calls_.description(); }
   bool isRelayed() const { return relayed_; }
 
   // In the child of a fork, whose copies of the sockets would keep the worker alive.
@@ -117,6 +132,7 @@ class Link {
   bool stick(Result result);
   [[noreturn]] void receive();
   void readUnlessLed();
+  void readSideLane();
   void readAcknowledgements();
   void interrupt(uint64_t connection, const std::string& reason);
   void recover();
@@ -140,8 +156,8 @@ class Link {
 
   const bool journaled_;
   std::atomic<bool> relayed_;
-  Socket calls_;
-  Socket side_;
+  Lane calls_;
+  Lane side_;
   SendRing ring_;
   SideLane sideLane_;
   Listener* listener_ = nullptr;

@@ -8,7 +8,7 @@ std::optional<NoticeHeader> NoticeReader::next() {
   if (!hasBuffered()) {
     std::memmove(buffer_.data(), buffer_.data() + start_, end_ - start_);
     end_ -= std::exchange(start_, 0);
-    end_ += socket_.readSome(buffer_.data() + end_, buffer_.size() - end_);
+    end_ += lane_->readSome(buffer_.data() + end_, buffer_.size() - end_);
     if (!hasBuffered()) return std::nullopt;
   }
   auto header = load<NoticeHeader>(buffer_.data(), start_);
@@ -27,11 +27,7 @@ void NoticeReader::readBody(void* target, size_t size) {
   size_t buffered = std::min(size, end_ - start_);
   std::memcpy(target, buffer_.data() + start_, buffered);
   start_ += buffered;
-  // The limit is on silence, not on a slow network's time for the whole body.
-  for (size_t got = buffered, step = 0; got < size; got += step) {
-    step = std::min<size_t>(size - got, 256 << 10);
-    socket_.readAll(static_cast<char*>(target) + got, step, Clock::now() + kSilenceLimit);
-  }
+  lane_->readAll(static_cast<char*>(target) + buffered, size - buffered);
   bodyLeft_ -= size;
   if (bodyLeft_ == 0) taken_ = noticeEnd_;
 }

@@ -5,24 +5,20 @@
 #include <string>
 #include <vector>
 
-#include "base/socket.h"
 #include "link/wire.h"
+#include "transport/connection.h"
 
 namespace yonder {
-
-// A worker sends a heartbeat each second, so one that is silent for this long is gone.
-constexpr std::chrono::seconds kHeartbeat{1};
-constexpr std::chrono::seconds kSilenceLimit{10};
 
 // Cuts a lane into notices. For one thread at a time. Failures throw ConnectionError.
 class NoticeReader {
  public:
-  explicit NoticeReader(Socket& socket) : socket_(socket), buffer_(64 << 10) {}
+  explicit NoticeReader(Lane& lane) : lane_(lane), buffer_(64 << 10) {}
 
   // The next header, if it has arrived. Its body must be read before the next call.
   std::optional<NoticeHeader> next();
 
-  // A large body goes straight from the socket to its place.
+  // A large body goes straight from the connection to its place.
   void readBody(void* target, size_t size);
   std::string readBody(const NoticeHeader& header);
 
@@ -37,7 +33,7 @@ class NoticeReader {
   uint64_t received() const { return received_; }
 
  private:
-  Socket& socket_;
+  Lane& lane_;
   std::vector<char> buffer_;
   size_t start_ = 0;
   size_t end_ = 0;

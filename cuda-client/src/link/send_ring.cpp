@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <thread>
 
@@ -30,27 +31,62 @@ char* mapTwice(size_t size) {
 
 }  // namespace
 
-SendRing::SendRing(Socket& socket) : socket_(socket), memory_(mapTwice(kCapacity)) {}
+SendRing::SendRing(Lane& lane) : lane_(lane), memory_(mapTwice(kCapacity)) {}
+
+void SendRing::putPayload(uint64_t position, Bytes bytes, Source source) {
+  if (source == Source::kCopied || bytes.size < kBulkBytes) {
+    bytes.data = std::memcpy(at(position), bytes.data, bytes.size);
+  }
+  if (bytes.size < kBulkBytes) return;
+  std::lock_guard lock(payloadsMutex_);
+  while (!payloads_.empty() && payloads_.front().end() <= acknowledged_) payloads_.pop_front();
+  payloadsEnd_ = payloads_.emplace_back(Payload{position, bytes}).end();
+}
+
+void SendRing::recall(uint64_t from, uint64_t to) {
+  if (std::min<uint64_t>(to, payloadsEnd_) <= std::max<uint64_t>(from, acknowledged_)) return;
+  while (sending_.exchange(true)) std::this_thread::yield();
+  {
+    std::lock_guard lock(payloadsMutex_);
+    for (auto& [position, bytes] : payloads_) {
+      if (position >= from && position < to && position + bytes.size > acknowledged_) {
+        bytes.data = std::memmove(at(position), bytes.data, bytes.size);
+      }
+    }
+  }
+  sending_ = false;
+  wakeSender();
+}
+
+uint64_t SendRing::send(uint64_t from, uint64_t to) {
+  Payload next{to, {}};
+  if (payloadsEnd_ > from) {
+    std::lock_guard lock(payloadsMutex_);
+    auto found = std::ranges::upper_bound(payloads_, from, {}, &Payload::end);
+    if (found != payloads_.end() && found->position < to) next = *found;
+  }
+  // A new connection may start inside a payload.
+  if (next.position < from) next = {from, next.bytes.after(from - next.position)};
+  lane_->write({at(from), next.position - from}, next.bytes);
+  return next.end();
+}
 
 void SendRing::flush() {
   while (published_ > sent_ && !sending_.exchange(true)) {
-    uint64_t from = sent_;
-    uint64_t to = published_;
     try {
-      socket_.writeAll({at(from), to - from});
+      sent_ = send(sent_, published_);
     } catch (const ConnectionError&) {
       sending_ = false;
       throw;
     }
-    sent_ = to;
     sending_ = false;
   }
 }
 
-void SendRing::resume(Socket socket, uint64_t position) {
+void SendRing::resume(std::unique_ptr<Connection> connection, uint64_t position) {
   // The old connection is shut down, so whoever is sending is about to fail.
   while (sending_.exchange(true)) std::this_thread::yield();
-  socket_.replaceWith(std::move(socket));
+  lane_.replaceWith(std::move(connection));
   sent_ = position;
   sending_ = false;
 }

@@ -2,23 +2,23 @@
 
 #include <atomic>
 #include <condition_variable>
-#include <functional>
+#include <deque>
 #include <mutex>
 
 #include "link/wire.h"
+#include "transport/connection.h"
 
 namespace yonder {
 
 // The stream's bytes, from when they are made until the journal has them, or with no journal the
-// worker. Positions count
-// bytes since the stream began: acknowledged <= sent <= published <= head.
+// worker. Positions count bytes since the stream began: acknowledged <= sent <= published <= head.
 //
 // The caller's lock admits one producer at a time. Any thread may flush or acknowledge.
 class SendRing {
  public:
   static constexpr uint64_t kCapacity = 256 << 20;
 
-  explicit SendRing(Socket& socket);
+  explicit SendRing(Lane& lane);
 
   // Room for a frame, which counts as made from now on. Blocks while the ring is full.
   char* claim(size_t size) {
@@ -30,6 +30,13 @@ class SendRing {
     }
     return at(std::exchange(head_, head_ + size));
   }
+
+  // Fills a part of what was just claimed, and has it sent as one payload. One that is lent is not
+  // copied, so its bytes must stay as they are until they are acknowledged or recalled.
+  void putPayload(uint64_t position, Bytes bytes, Source source);
+
+  // For the producer: copies what is still lent between two positions after all.
+  void recall(uint64_t from, uint64_t to);
 
   uint64_t head() const { return head_; }
   uint64_t published() const { return published_; }
@@ -50,7 +57,7 @@ class SendRing {
   void acknowledge(uint64_t position);
 
   // Goes on over another connection, from a position that is not below the acknowledged one.
-  void resume(Socket socket, uint64_t position);
+  void resume(std::unique_ptr<Connection> connection, uint64_t position);
   void wakeSender();
 
   // The connection is gone, so nothing waits for room any more.
@@ -60,11 +67,20 @@ class SendRing {
   [[noreturn]] void drainForever();
 
  private:
+  struct Payload {
+    uint64_t position;
+    Bytes bytes;
+
+    uint64_t end() const { return position + bytes.size; }
+  };
+
   bool hasRoom(size_t size) const { return head_ + size - acknowledged_ <= kCapacity; }
   char* at(uint64_t position) const { return memory_ + (position - origin_) % kCapacity; }
   void awaitRoom(size_t size);
+  // Sends up to the end of the next payload, or else all. Returns how far that is.
+  uint64_t send(uint64_t from, uint64_t to);
 
-  Socket& socket_;
+  Lane& lane_;
   char* memory_;
   uint64_t head_ = 0;
   std::atomic<uint64_t> origin_{0};
@@ -73,6 +89,10 @@ class SendRing {
   alignas(64) std::atomic<uint64_t> published_{0};
   alignas(64) std::atomic<uint64_t> sent_{0};
   std::atomic<bool> sending_{false};
+  // Where the last payload ends, so that sending small frames takes no lock.
+  std::atomic<uint64_t> payloadsEnd_{0};
+  std::mutex payloadsMutex_;
+  std::deque<Payload> payloads_;
   std::mutex roomMutex_;
   std::condition_variable room_;
   bool abandoned_ = false;

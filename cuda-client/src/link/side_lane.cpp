@@ -6,7 +6,7 @@
 namespace yonder {
 namespace {
 
-enum : uint16_t { kHeartbeat = 1, kAnswer, kPatch, kObserved, kGoodbye };
+enum : uint16_t { kBeat = 1, kAnswer, kPatch, kObserved, kGoodbye };
 
 template <uint16_t kNumber, class... Fields>
 struct SideFrame {
@@ -30,7 +30,7 @@ void SideLane::make(Fields... fields) {
   encode(frame, &kept_[kept_.size() - size], size, 0, ++sequence_);
 }
 
-void SideLane::heartbeat() { make<kHeartbeat>(); }
+void SideLane::heartbeat() { make<kBeat>(); }
 
 void SideLane::goodbye() { make<kGoodbye>(); }
 
@@ -63,7 +63,7 @@ void SideLane::send() {
       sending_.assign(kept_, sent_ - keptFrom_, kChunkBytes);
     }
     if (sending_.empty()) return;
-    socket_.writeAll(Bytes::ofAll(sending_));
+    lane_->write(Bytes::ofAll(sending_), {});
     sent_ += sending_.size();
   }
 }
@@ -90,9 +90,9 @@ void SideLane::acknowledge(uint64_t position) {
   }
 }
 
-void SideLane::resume(Socket socket, uint64_t position) {
+void SideLane::resume(std::unique_ptr<Connection> connection, uint64_t position) {
   std::scoped_lock lock(sendMutex_, mutex_);
-  socket_.replaceWith(std::move(socket));
+  lane_.replaceWith(std::move(connection));
   sent_ = position;
 }
 

@@ -4,8 +4,8 @@
 #include <mutex>
 #include <string>
 
-#include "base/socket.h"
 #include "link/wire.h"
+#include "transport/connection.h"
 
 namespace yonder {
 
@@ -15,7 +15,7 @@ namespace yonder {
 // Thread-safe. Making a frame never blocks, so the threads that read the first lane may do it.
 class SideLane {
  public:
-  explicit SideLane(Socket& socket) : socket_(socket) {}
+  explicit SideLane(Lane& lane) : lane_(lane) {}
 
   void heartbeat();
   void goodbye();
@@ -35,14 +35,14 @@ class SideLane {
   void acknowledge(uint64_t position);
 
   // Goes on over another connection, from a position that is not below the acknowledged one.
-  void resume(Socket socket, uint64_t position);
+  void resume(std::unique_ptr<Connection> connection, uint64_t position);
 
  private:
   template <uint16_t kNumber, class... Fields>
   void make(Fields... fields);
   void send();
 
-  Socket& socket_;
+  Lane& lane_;
   std::mutex sendMutex_;
   std::string sending_;
   std::atomic<uint64_t> sent_{0};

@@ -52,6 +52,17 @@ struct NoticeHeader {
   uint64_t stamp;
 };
 
+// Whether a payload's bytes are taken at the call, or read when they are sent.
+enum class Source { kCopied, kLent };
+
+// A frame whose last field, and only one of variable size, is left empty for a payload.
+template <class Frame>
+struct WithPayload {
+  Frame frame;
+  Bytes payload;
+  Source source;
+};
+
 namespace wire {
 
 inline size_t tailSize(uint64_t) { return 0; }

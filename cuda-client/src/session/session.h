@@ -87,7 +87,7 @@ class Session : Link::Listener {
   static Result connect();
   std::string onNotice(const NoticeHeader& header, NoticeReader& reader) override;
   void onWorkerLost() override { callbacks.forgetRequests(); }
-  void onConnected() override { callbacks.flushSoon(); }
+  void onSideLaneDue() override { callbacks.flushSoon(); }
 
   static inline std::atomic<Session*> instance_{nullptr};
   uint64_t lastId_ = 16;

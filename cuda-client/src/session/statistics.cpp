@@ -42,7 +42,7 @@ void Statistics::report(const Link& link) {
   say("calls: " + to_string(calls_[0]) + " local, " + to_string(calls_[1]) + " posted, " +
       to_string(calls_[2]) + " awaited");
   say("bytes: " + to_string(link.bytesSent()) + " sent, " + to_string(link.bytesReceived()) +
-      " received, over tcp, " + (link.isRelayed() ? "relayed" : "direct"));
+      " received, over " + link.transport() + ", " + (link.isRelayed() ? "relayed" : "direct"));
   std::lock_guard lock(mutex_);
   std::vector<std::pair<std::string_view, Waited>> longest(waits_.begin(), waits_.end());
   std::ranges::sort(longest, std::greater{}, [](const auto& entry) { return entry.second.time; });

@@ -415,14 +415,14 @@ class Rounds {
 };
 
 // As a network would: the peer gets a reset, and what was on its way in either direction is lost.
+// The Unix sockets of shared memory can only be shut down.
 static void Cut(int which) {
   constexpr int kDescriptors = 256;
   std::vector<int> connections;
-  for (int descriptor = 0; descriptor < kDescriptors; descriptor++) {
+  for (int descriptor = STDERR_FILENO + 1; descriptor < kDescriptors; descriptor++) {
     sockaddr_storage peer;
     socklen_t size = sizeof peer;
-    if (getpeername(descriptor, reinterpret_cast<sockaddr*>(&peer), &size) == 0 &&
-        peer.ss_family != AF_UNIX) {
+    if (getpeername(descriptor, reinterpret_cast<sockaddr*>(&peer), &size) == 0) {
       connections.push_back(descriptor);
     }
   }

@@ -32,7 +32,7 @@ class YonderTest {
           migrate                        | LEASE
           checkpoint --server a:b job    | bad server address
           run --gpus 0 -- true           | --gpus must be at least 1, not 0
-          run --transport udp -- true    | --transport must be auto or tcp, not 'udp'
+          run --transport udp -- true    | --transport must be auto, tcp or shm, not 'udp'
           run --server a:b -- true       | bad server address
           run --server a --simulate true | cannot go with --server
           run --simulat -- true          | Unknown option: '--simulat'

@@ -4,10 +4,13 @@ import dev.yonder.protocol.control.ControlChannel.Received;
 import dev.yonder.protocol.handshake.MalformedMessageException;
 import dev.yonder.protocol.handshake.Message;
 import dev.yonder.protocol.handshake.RefusalCode;
+import dev.yonder.protocol.handshake.RefusedException;
 import dev.yonder.protocol.journal.GrpcJournal;
 import dev.yonder.protocol.journal.Journal;
+import dev.yonder.protocol.transport.Connection;
 import dev.yonder.protocol.transport.LaneClosedException;
 import dev.yonder.protocol.transport.Peer;
+import dev.yonder.protocol.transport.Transports;
 import dev.yonder.worker.checkpoint.JournalCheckpoint;
 import dev.yonder.worker.driver.Gpu;
 import dev.yonder.worker.driver.StandardStreams;
@@ -108,30 +111,28 @@ final class Attachment {
   private boolean attach(Received first, Consumer<Message> prepare, Consumer<Journal> beforeFencing)
       throws InterruptedException {
     Message attach = first.message();
-    Peer calls = new Peer(first.descriptor());
-    Peer unanswered = calls;
+    Peer unanswered = new Peer(first.descriptor());
     try {
       prepare.accept(attach);
-      calls.answer(Message.of("attached"));
+      Connection calls = Transports.accept(unanswered, attach, Message.of("attached"));
       Received second = orders.poll(SECOND_LANE_TIMEOUT_MS, TimeUnit.MILLISECONDS);
       if (second == null) {
         throw new LaneClosedException("it never opened its second lane");
       }
-      Peer side = new Peer(second.descriptor());
-      unanswered = side;
+      unanswered = new Peer(second.descriptor());
       Takeover journaled =
           attach.find("journal.target").isPresent() ? takeOver(attach, beforeFencing) : null;
       Cursor end = journaled == null ? Cursor.START : journaled.history().end();
-      connections.begin(calls, side, end);
+      connections.begin(calls, unanswered, second.message(), end);
       if (journaled != null) {
         takeover.complete(journaled);
       }
       return true;
     } catch (MalformedMessageException | IllegalArgumentException | UnrecoverableException e) {
       String reason = String.valueOf(e.getMessage());
-      unanswered.refuse(RefusalCode.BAD_REQUEST.because(reason));
-      supervisor.report(Message.of("goodbye"));
-      supervisor.end(1, reason);
+      connections.refuseForGood(unanswered, new RefusedException(RefusalCode.BAD_REQUEST, reason));
+    } catch (RefusedException e) {
+      connections.refuseForGood(unanswered, e);
     } catch (LaneClosedException e) {
       supervisor.report(Message.of("disconnected"));
       supervisor.end(0, "the client went away while attaching: " + e.getMessage());

@@ -7,9 +7,12 @@ import dev.yonder.protocol.control.ControlChannel.Received;
 import dev.yonder.protocol.handshake.MalformedMessageException;
 import dev.yonder.protocol.handshake.Message;
 import dev.yonder.protocol.handshake.RefusalCode;
+import dev.yonder.protocol.handshake.RefusedException;
+import dev.yonder.protocol.transport.Connection;
 import dev.yonder.protocol.transport.LaneClosedException;
 import dev.yonder.protocol.transport.Peer;
 import dev.yonder.protocol.transport.ResumableLane;
+import dev.yonder.protocol.transport.Transports;
 import dev.yonder.worker.driver.Libc;
 import dev.yonder.worker.execute.Supervisor;
 import dev.yonder.worker.journal.Cursor;
@@ -48,7 +51,7 @@ final class Connections {
   private final ScheduledExecutorService thread =
       Executors.newSingleThreadScheduledExecutor(
           Thread.ofPlatform().daemon().name("connections").factory());
-  private final List<Peer> peers = new ArrayList<>();
+  private final List<Connection> current = new ArrayList<>();
 
   /** Where the lanes stood when this worker got them. */
   private Cursor origin = Cursor.START;
@@ -67,19 +70,25 @@ final class Connections {
   }
 
   /** Takes the first two connections, and answers the second. From any thread. */
-  void begin(Peer first, Peer second, Cursor start) {
+  void begin(Connection first, Peer second, Message attach, Cursor start) {
     thread.execute(
         () -> {
           origin = start;
-          peers.addAll(List.of(first, second));
           try {
-            second.answer(attached());
-          } catch (LaneClosedException _) {
-            // The lane's reader finds that too.
+            current.addAll(List.of(first, Transports.accept(second, attach, attached())));
+            resume(0, 0);
+          } catch (RefusedException e) {
+            refuseForGood(second, e);
           }
-          resume(0, 0);
         });
     var _ = thread.scheduleWithFixedDelay(this::listen, 1, 1, SECONDS);
+  }
+
+  /** Turns away a client that has not had both lanes yet, and ends the worker. From any thread. */
+  void refuseForGood(Peer peer, RefusedException refusal) {
+    peer.refuse(refusal.answer());
+    supervisor.report(Message.of("goodbye"));
+    supervisor.end(1, String.valueOf(refusal.getMessage()));
   }
 
   /** The client's process is ending. From any thread. */
@@ -87,13 +96,15 @@ final class Connections {
     side.expectEnd();
   }
 
-  /** Takes a connection of a client that has come back. From any thread. */
+  /** Takes a connection of a client that has come back, or that adds a stream. From any thread. */
   void reattach(Received received) {
     thread.execute(
         () -> {
           Peer peer = new Peer(received.descriptor());
           try {
             take(peer, received.message());
+          } catch (RefusedException e) {
+            peer.refuse(e.answer());
           } catch (MalformedMessageException | IllegalStateException e) {
             peer.refuse(RefusalCode.BAD_REQUEST.because(String.valueOf(e.getMessage())));
           } catch (LaneClosedException _) {
@@ -102,18 +113,22 @@ final class Connections {
         });
   }
 
-  private void take(Peer peer, Message attach) {
+  private void take(Peer peer, Message attach) throws RefusedException {
     boolean isFirst = attach.number("lane") == 0;
-    if (generation.get() == 0 || (!isFirst && peers.size() != 1)) {
-      peer.refuse(RefusalCode.UNAVAILABLE.because("the connection came out of turn"));
+    boolean joins = attach.find("join").isPresent();
+    if (generation.get() == 0 || (joins ? current.size() != 2 : !isFirst && current.size() != 1)) {
+      throw new RefusedException(RefusalCode.UNAVAILABLE, "the connection came out of turn");
+    }
+    if (joins) {
+      current.get(isFirst ? 0 : 1).join(peer, attach);
       return;
     }
     if (isFirst) {
       generation.incrementAndGet();
       calls.detach();
       side.detach();
-      peers.forEach(Peer::release);
-      peers.clear();
+      current.forEach(Connection::release);
+      current.clear();
       // The client may have gone again, or never open its second lane.
       reportUnlessResumed(RETURN_WAIT_MS);
     }
@@ -121,8 +136,7 @@ final class Connections {
     if (!(isFirst ? calls : side).canResume(has)) {
       throw new IllegalStateException("more was lost with the connection than the worker keeps");
     }
-    peer.answer(attached());
-    peers.add(peer);
+    current.add(Transports.accept(peer, attach, attached()));
     if (isFirst) {
       callsHad = has;
     } else {
@@ -141,8 +155,8 @@ final class Connections {
 
   private void resume(long clientHasOfCalls, long clientHasOfSide) {
     generation.incrementAndGet();
-    calls.resume(peers.get(0).lane(), clientHasOfCalls);
-    side.resume(peers.get(1).lane(), clientHasOfSide);
+    calls.resume(current.get(0), clientHasOfCalls);
+    side.resume(current.get(1), clientHasOfSide);
     // Sending what the client lacks may block for as long as this connection lives.
     Thread.ofPlatform().daemon().name("resend").start(this::resend);
   }
@@ -180,7 +194,7 @@ final class Connections {
           if (generation.get() == broken && !reported) {
             reported = true;
             // The client may not know yet, if only one lane was cut.
-            peers.forEach(peer -> peer.lane().close());
+            current.forEach(Connection::close);
             supervisor.report(Message.of("disconnected"));
           }
         };

@@ -4,6 +4,7 @@ import static dev.yonder.systemtest.recovery.Setting.DIRECT;
 import static dev.yonder.systemtest.recovery.Setting.NO_JOURNAL;
 import static dev.yonder.systemtest.recovery.Setting.NO_JOURNAL_RELAYED;
 import static dev.yonder.systemtest.recovery.Setting.RELAYED;
+import static dev.yonder.systemtest.recovery.Setting.SHARED_MEMORY;
 import static dev.yonder.systemtest.recovery.Setting.STANDBY;
 import static dev.yonder.systemtest.recovery.Setting.TWO_CLIENTS;
 
@@ -11,18 +12,18 @@ import java.util.List;
 
 /** What can happen to a program's cluster. {@link Saboteur} makes it happen, to real processes. */
 enum Fault {
-  WORKER_KILLED(36, DIRECT, RELAYED, TWO_CLIENTS, STANDBY, DIRECT, RELAYED),
+  WORKER_KILLED(36, DIRECT, RELAYED, TWO_CLIENTS, STANDBY, SHARED_MEMORY, RELAYED),
   WORKER_KILLED_DURING_RECOVERY(6),
   WORKER_KILLED_DURING_CHECKPOINT(6),
   WORKER_PAUSED(2),
-  DIRECT_CONNECTION_CUT(60, DIRECT, TWO_CLIENTS, STANDBY, NO_JOURNAL),
+  DIRECT_CONNECTION_CUT(60, DIRECT, TWO_CLIENTS, STANDBY, NO_JOURNAL, SHARED_MEMORY),
   RELAYED_CONNECTION_CUT(42, RELAYED, NO_JOURNAL_RELAYED),
   CONNECTION_CUT_DURING_RECOVERY(6),
   SOURCE_KILLED_DURING_MIGRATION(4),
   TARGET_KILLED_DURING_MIGRATION(4),
   STANDBY_KILLED(4, STANDBY),
   STANDBY_AND_WORKER_KILLED(3, STANDBY),
-  NODE_KILLED(6, DIRECT, RELAYED, TWO_CLIENTS, STANDBY),
+  NODE_KILLED(6, DIRECT, SHARED_MEMORY, RELAYED, TWO_CLIENTS, STANDBY),
   NODE_AND_WORKER_PAUSED(2),
   GATEWAY_KILLED(5, DIRECT, RELAYED, TWO_CLIENTS, STANDBY, NO_JOURNAL_RELAYED),
   JOURNAL_KILLED(4, DIRECT, RELAYED, TWO_CLIENTS, STANDBY),
@@ -40,6 +41,9 @@ enum Fault {
 
   Fault(int share, Setting... settings) {
     this.share = share;
-    this.settings = settings.length > 0 ? List.of(settings) : List.of(DIRECT, RELAYED, TWO_CLIENTS);
+    this.settings =
+        settings.length > 0
+            ? List.of(settings)
+            : List.of(DIRECT, SHARED_MEMORY, RELAYED, TWO_CLIENTS);
   }
 }

@@ -16,7 +16,10 @@ final class LeaseOptions {
   @Option(names = "--relay", description = "Reach the node through the gateway.")
   private boolean relay;
 
-  @Option(names = "--transport", paramLabel = "auto|tcp", description = "Both mean TCP.")
+  @Option(
+      names = "--transport",
+      paramLabel = "auto|tcp|shm",
+      description = "With auto, shared memory on the node's machine, and else TCP.")
   private @Nullable String transport;
 
   @Option(names = "--gpus", paramLabel = "N", description = "How many GPUs. Only 1 is supported.")
@@ -71,11 +74,12 @@ final class LeaseOptions {
     }
     if (transport != null) {
       switch (transport) {
-        case "auto", "tcp" -> variables.put("YONDER_TRANSPORT", transport);
-        case "shm", "rdma" ->
-            throw CommandFailure.unsupported("--transport " + transport, "use auto or tcp");
+        case "auto", "tcp", "shm" -> variables.put("YONDER_TRANSPORT", transport);
+        case "rdma" ->
+            throw CommandFailure.unsupported("--transport " + transport, "use auto, tcp or shm");
         default ->
-            throw new CommandFailure("--transport must be auto or tcp, not '" + transport + "'");
+            throw new CommandFailure(
+                "--transport must be auto, tcp or shm, not '" + transport + "'");
       }
     }
     if (stats) {

@@ -44,8 +44,8 @@ final class RunOptions {
       }
       case "transport" -> {
         switch (value) {
-          case "auto", "tcp" -> {}
-          case "shm", "rdma" -> throw unsupported(name, " " + value, "use auto or tcp");
+          case "auto", "tcp", "shm" -> {}
+          case "rdma" -> throw unsupported(name, " " + value, "use auto, tcp or shm");
           default -> throw invalid(name, value, "auto, tcp, shm or rdma");
         }
       }

@@ -1,9 +1,5 @@
 package dev.yonder.protocol.control;
 
-import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-import static java.lang.foreign.ValueLayout.JAVA_SHORT;
-import static java.nio.charset.StandardCharsets.US_ASCII;
-
 import dev.yonder.protocol.handshake.MalformedMessageException;
 import dev.yonder.protocol.handshake.Message;
 import java.io.IOException;
@@ -138,12 +134,7 @@ public final class DescriptorExchange implements AutoCloseable {
     }
   }
 
-  /** A sockaddr_un whose path starts with a NUL, and so names no file. */
   private static MemorySegment address(Arena arena, long port) {
-    byte[] name = ("yonder-memory-" + Long.toHexString(port)).getBytes(US_ASCII);
-    MemorySegment address = arena.allocate(3 + name.length, Short.BYTES);
-    address.set(JAVA_SHORT, 0, (short) Libc.AF_UNIX);
-    MemorySegment.copy(name, 0, address, JAVA_BYTE, 3, name.length);
-    return address;
+    return SocketAddresses.abstractUnix(arena, "yonder-memory-" + Long.toHexString(port));
   }
 }

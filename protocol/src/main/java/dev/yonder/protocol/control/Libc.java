@@ -80,7 +80,7 @@ final class Libc {
     }
   }
 
-  /** For {@code close} and {@code shutdown}, which are never retried and have no useful error. */
+  /** For calls such as {@code close}, which are never retried and have no useful error. */
   static void release(String function, long... arguments) {
     try {
       callOnce(function, arguments);

@@ -42,6 +42,15 @@ final class SocketAddresses {
     return address;
   }
 
+  /** Its path starts with a NUL, and so names no file. */
+  static MemorySegment abstractUnix(Arena arena, String name) {
+    byte[] bytes = name.getBytes(UTF_8);
+    MemorySegment address = arena.allocate(3 + bytes.length, ALIGNMENT);
+    address.set(JAVA_SHORT, 0, (short) Libc.AF_UNIX);
+    address.asSlice(3).copyFrom(MemorySegment.ofArray(bytes));
+    return address;
+  }
+
   static MemorySegment inet(Arena arena, InetAddress host, int port) {
     MemorySegment address;
     if (host instanceof Inet6Address version6) {

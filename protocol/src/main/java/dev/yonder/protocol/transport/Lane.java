@@ -7,10 +7,13 @@ package dev.yonder.protocol.transport;
  * LaneClosedException}. Buffers are addresses in native memory.
  */
 public interface Lane extends AutoCloseable {
-  /** Takes what has arrived, up to the capacity, without waiting. Returns the count, perhaps 0. */
+  /**
+   * Takes what has arrived, up to the capacity. Returns the count, perhaps 0. It waits for nothing
+   * but the rest of a write that the other side has begun.
+   */
   int read(long address, int capacity);
 
-  /** Returns when a read would find something, or when the time has passed. */
+  /** Returns when a read may find something, or when the time has passed. For the reader. */
   void awaitReadable(long timeoutNs);
 
   /** Writes all of two buffers, one after the other, waiting for room if it must. */

@@ -2,10 +2,12 @@ package dev.yonder.protocol.transport;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.invoke.VarHandle;
 
 /**
  * Native memory by address, with no object for each access. Nothing is checked here: a caller
@@ -13,6 +15,7 @@ import java.lang.foreign.MemorySegment;
  */
 public final class Native {
   private static final MemorySegment ALL = MemorySegment.NULL.reinterpret(Long.MAX_VALUE);
+  private static final VarHandle WORD = JAVA_LONG.varHandle();
   private static final int CACHE_LINE = 64;
 
   private Native() {}
@@ -44,6 +47,15 @@ public final class Native {
 
   public static void putLong(long address, long value) {
     ALL.set(JAVA_LONG_UNALIGNED, address, value);
+  }
+
+  /** For an aligned word that another thread or process writes. */
+  static long getLongVolatile(long address) {
+    return (long) WORD.getVolatile(ALL, address);
+  }
+
+  static void putLongVolatile(long address, long value) {
+    WORD.setVolatile(ALL, address, value);
   }
 
   /** The ranges may overlap. */

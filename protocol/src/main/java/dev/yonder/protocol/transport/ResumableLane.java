@@ -116,12 +116,14 @@ public final class ResumableLane implements Lane {
 
   @Override
   public void awaitReadable(long timeoutNs) {
-    Lane lane = readable;
-    if (lane != null) {
-      lane.awaitReadable(timeoutNs);
-    } else {
-      awaitConnection(timeoutNs, true);
+    synchronized (reading) {
+      Lane lane = readable;
+      if (lane != null) {
+        lane.awaitReadable(timeoutNs);
+        return;
+      }
     }
+    awaitConnection(timeoutNs, true);
   }
 
   @Override

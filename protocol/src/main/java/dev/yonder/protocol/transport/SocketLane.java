@@ -15,9 +15,11 @@ import java.util.concurrent.TimeUnit;
  * A lane over a connected stream socket, in either blocking mode. The descriptor stays the
  * caller's: closing the lane shuts the socket down, and so is safe while another thread uses it.
  */
-public final class SocketLane implements Lane {
+public final class SocketLane implements Connection {
   private static final MethodHandle RECV =
       link("recv", JAVA_LONG, JAVA_INT, JAVA_LONG, JAVA_LONG, JAVA_INT);
+  private static final MethodHandle SEND =
+      link("send", JAVA_LONG, JAVA_INT, JAVA_LONG, JAVA_LONG, JAVA_INT);
   private static final MethodHandle SENDMSG =
       link("sendmsg", JAVA_LONG, JAVA_INT, JAVA_LONG, JAVA_INT);
   private static final MethodHandle PPOLL =
@@ -36,6 +38,8 @@ public final class SocketLane implements Lane {
   private static final int SHUT_RDWR = 2;
   private static final int IPPROTO_TCP = 6;
   private static final int TCP_NODELAY = 1;
+  private static final int VECTORS = 3;
+  private static final long VECTOR_BYTES = 16;
   private static final long SECOND_NS = TimeUnit.SECONDS.toNanos(1);
 
   private final int descriptor;
@@ -77,10 +81,10 @@ public final class SocketLane implements Lane {
     this.descriptor = descriptor;
     reading = new Direction(arena, descriptor, POLLIN);
     writing = new Direction(arena, descriptor, POLLOUT);
-    vectors = Native.allocate(arena, 32);
+    vectors = Native.allocate(arena, VECTORS * VECTOR_BYTES);
     message = Native.allocate(arena, 56);
     Native.putLong(message + 16, vectors); // msg_iov
-    Native.putLong(message + 24, 2); // msg_iovlen
+    Native.putLong(message + 24, VECTORS); // msg_iovlen
     long enabled = arena.allocateFrom(JAVA_INT, 1).address();
     try {
       // Fails harmlessly on a socket that is not TCP.
@@ -120,14 +124,17 @@ public final class SocketLane implements Lane {
 
   @Override
   public void write(long first, int firstLength, long second, int secondLength) {
+    write(0, 0, first, firstLength, second, secondLength);
+  }
+
+  /** The same, after a header. */
+  void write(
+      long header, int headerLength, long first, int firstLength, long second, int secondLength) {
     long sent = 0;
-    while (sent < (long) firstLength + secondLength) {
-      long ofFirst = Math.min(sent, firstLength);
-      long ofSecond = sent - ofFirst;
-      Native.putLong(vectors, first + ofFirst);
-      Native.putLong(vectors + 8, firstLength - ofFirst);
-      Native.putLong(vectors + 16, second + ofSecond);
-      Native.putLong(vectors + 24, secondLength - ofSecond);
+    while (sent < (long) headerLength + firstLength + secondLength) {
+      setVector(0, header, headerLength, sent);
+      setVector(1, first, firstLength, sent - headerLength);
+      setVector(2, second, secondLength, sent - headerLength - firstLength);
       long count;
       try {
         count = (long) SENDMSG.invokeExact(writing.errno, descriptor, message, MSG_NOSIGNAL);
@@ -143,6 +150,28 @@ public final class SocketLane implements Lane {
     }
   }
 
+  /** Sends a signal that may as well be dropped if the socket is full of them. Never waits. */
+  void offer(long address, int length) {
+    long count;
+    try {
+      count =
+          (long)
+              SEND.invokeExact(
+                  writing.errno, descriptor, address, (long) length, MSG_NOSIGNAL | MSG_DONTWAIT);
+    } catch (Throwable t) {
+      throw new AssertionError(t);
+    }
+    if (count < 0) {
+      writing.requireTransientError();
+    }
+  }
+
+  private void setVector(int index, long address, int length, long sent) {
+    long skipped = Math.clamp(sent, 0, length);
+    Native.putLong(vectors + index * VECTOR_BYTES, address + skipped);
+    Native.putLong(vectors + index * VECTOR_BYTES + 8, length - skipped);
+  }
+
   @Override
   public void close() {
     try (Arena arena = Arena.ofConfined()) {
@@ -154,6 +183,7 @@ public final class SocketLane implements Lane {
   }
 
   /** Closes the descriptor, for a caller that owns it and knows that no thread reads or writes. */
+  @Override
   public void release() {
     try (Arena arena = Arena.ofConfined()) {
       MemorySegment errno = arena.allocate(Linker.Option.captureStateLayout());

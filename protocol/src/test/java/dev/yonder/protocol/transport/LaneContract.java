@@ -6,7 +6,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Random;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -23,33 +25,31 @@ abstract class LaneContract {
   private static final long FOREVER_NS = TimeUnit.HOURS.toNanos(1);
 
   /** More than any transport buffers, so that a write must wait for room. */
-  private static final int LARGE_BYTES = 16 << 20;
+  private static final int LARGE_BYTES = 28 << 20;
 
-  record Ends(Lane near, Lane far) {}
+  record Ends(Connection near, Connection far) {}
 
-  private final Arena arena = Arena.ofShared();
-  private final ExecutorService threads = Executors.newCachedThreadPool();
-  private Lane near;
-  private Lane far;
+  final Arena arena = Arena.ofShared();
+  final ExecutorService threads = Executors.newCachedThreadPool();
+  private final List<Connection> opened = new ArrayList<>();
+  Connection near;
+  Connection far;
 
-  abstract Ends connect(Arena arena) throws Throwable;
-
-  /** Called once nothing uses the lanes. */
-  abstract void release() throws Throwable;
+  abstract Ends connect() throws Throwable;
 
   @BeforeEach
   void open() throws Throwable {
-    Ends ends = connect(arena);
+    Ends ends = connect();
     near = ends.near();
     far = ends.far();
+    opened.addAll(List.of(near, far));
   }
 
   @AfterEach
-  void close() throws Throwable {
-    near.close();
-    far.close();
+  void close() {
+    opened.forEach(Connection::close);
     threads.close();
-    release();
+    opened.forEach(Connection::release);
     arena.close();
   }
 
@@ -121,6 +121,37 @@ abstract class LaneContract {
     assertThatThrownBy(writer::get).hasCauseInstanceOf(LaneClosedException.class);
   }
 
+  @Test
+  void aStreamGoesOnOverANewConnectionFromWhereItsReaderHadGot() throws Throwable {
+    int piece = 1 << 20;
+    int pieces = 6;
+    byte[] bytes = new byte[pieces * piece];
+    new Random(2).nextBytes(bytes);
+    long source = arena.allocateFrom(JAVA_BYTE, bytes).address();
+    ResumableLane stream = new ResumableLane(Native.allocate(arena, 32 << 20), 32 << 20, () -> {});
+    stream.resume(near, 0);
+    Future<?> writer =
+        threads.submit(
+            () -> {
+              for (long at = source; at < source + bytes.length; at += piece) {
+                stream.write(at, 3, at + 3, piece - 3);
+              }
+            });
+    int had = piece + 5;
+    byte[] before = readFully(far, had);
+
+    stream.detach();
+    open();
+    writer.get();
+    assertThat(stream.canResume(had)).isTrue();
+    stream.resume(near, had);
+    var _ = threads.submit(() -> stream.write(0, 0, 0, 0));
+    byte[] after = readFully(far, bytes.length - had);
+
+    assertThat(Arrays.mismatch(before, 0, had, bytes, 0, had)).isEqualTo(-1);
+    assertThat(Arrays.mismatch(after, 0, after.length, bytes, had, bytes.length)).isEqualTo(-1);
+  }
+
   private long address(int... bytes) {
     MemorySegment segment = arena.allocate(bytes.length);
     for (int index = 0; index < bytes.length; index++) {
@@ -129,7 +160,7 @@ abstract class LaneContract {
     return segment.address();
   }
 
-  private byte[] readFully(Lane lane, int length) {
+  byte[] readFully(Lane lane, int length) {
     MemorySegment target = arena.allocate(length);
     for (int got = 0; got < length; got += lane.read(target.address() + got, length - got)) {
       lane.awaitReadable(FOREVER_NS);
