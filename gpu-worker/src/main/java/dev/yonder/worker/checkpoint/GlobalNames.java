@@ -2,16 +2,12 @@ package dev.yonder.worker.checkpoint;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
-import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
-import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import io.airlift.compress.v3.Decompressor;
-import io.airlift.compress.v3.lz4.Lz4JavaDecompressor;
-import io.airlift.compress.v3.zstd.ZstdJavaDecompressor;
+import dev.yonder.simulator.image.FatBinary;
+import dev.yonder.simulator.image.FatBinary.Member;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
@@ -24,12 +20,8 @@ import java.util.regex.Pattern;
  * choosing they may put in memory. Every access is bounds-checked, so a damaged image throws.
  */
 public final class GlobalNames {
-  private static final int FAT_BINARY_MAGIC = 0xBA55ED50;
   private static final int ELF_MAGIC = 0x464c457f;
-  private static final int KIND_PTX = 1;
-  private static final int KIND_ELF = 2;
-  private static final long FLAG_LZ4 = 0x2000;
-  private static final long FLAG_ZSTD = 0x8000;
+  private static final long MAX_CODE_BYTES = 4L << 30;
   private static final Pattern ALLOCATOR = Pattern.compile("malloc|__nv_aligned_device_malloc\\w*");
   private static final Pattern ALLOCATOR_DECLARATION =
       Pattern.compile("\\.extern\\s+\\.func\\s*\\([^)]*\\)\\s*(?:" + ALLOCATOR + ")\\b");
@@ -41,16 +33,6 @@ public final class GlobalNames {
 
   /** Strings and virtual tables never change, and the latter hold this load's own addresses. */
   private static final Pattern FIXED = Pattern.compile("\\$str.*|__unnamed_.*|_ZT[VTC].*");
-
-  private record Member(MemorySegment header, MemorySegment payload) {
-    int kind() {
-      return header.get(JAVA_SHORT_UNALIGNED, 0);
-    }
-
-    int major() {
-      return header.get(JAVA_INT_UNALIGNED, 28) / 10;
-    }
-  }
 
   private final Set<String> names = new TreeSet<>();
   private final Set<String> allocating = new TreeSet<>();
@@ -94,16 +76,16 @@ public final class GlobalNames {
   /** For a device of this major compute capability. */
   public static GlobalNames in(MemorySegment image, int major) {
     GlobalNames found = new GlobalNames();
-    if (magic(image) == FAT_BINARY_MAGIC) {
-      List<Member> members = members(image);
+    if (magic(image) == FatBinary.MAGIC) {
+      List<Member> members = FatBinary.members(image);
       List<Member> code =
           members.stream()
-              .filter(each -> each.kind() == KIND_ELF && each.major() == major)
+              .filter(each -> each.isMachineCode() && each.architecture() / 10 == major)
               .toList();
       for (Member member : code.isEmpty() ? members : code) {
-        if (!code.isEmpty() || (member.kind() == KIND_PTX && member.major() <= major)) {
+        if (!code.isEmpty() || (member.isPtx() && member.architecture() / 10 <= major)) {
           try (Arena arena = Arena.ofConfined()) {
-            found.addNames(expand(member, arena));
+            found.addNames(member.code(arena, MAX_CODE_BYTES));
           }
         }
       }
@@ -115,33 +97,6 @@ public final class GlobalNames {
 
   private static int magic(MemorySegment image) {
     return image.byteSize() < Integer.BYTES ? 0 : image.get(JAVA_INT_UNALIGNED, 0);
-  }
-
-  private static List<Member> members(MemorySegment binary) {
-    List<Member> members = new ArrayList<>();
-    MemorySegment rest =
-        binary.asSlice(binary.get(JAVA_SHORT_UNALIGNED, 6), binary.get(JAVA_LONG_UNALIGNED, 8));
-    while (rest.byteSize() > 0) {
-      long headerBytes = Math.max(16, rest.get(JAVA_INT_UNALIGNED, 4));
-      long payloadBytes = rest.get(JAVA_LONG_UNALIGNED, 8);
-      members.add(
-          new Member(rest.asSlice(0, headerBytes), rest.asSlice(headerBytes, payloadBytes)));
-      rest = rest.asSlice(headerBytes + payloadBytes);
-    }
-    return members;
-  }
-
-  private static MemorySegment expand(Member member, Arena arena) {
-    long flags = member.header.get(JAVA_LONG_UNALIGNED, 40);
-    if ((flags & (FLAG_LZ4 | FLAG_ZSTD)) == 0) {
-      return member.payload;
-    }
-    Decompressor decompressor =
-        (flags & FLAG_ZSTD) != 0 ? new ZstdJavaDecompressor() : new Lz4JavaDecompressor();
-    MemorySegment expanded = arena.allocate(member.header.get(JAVA_LONG_UNALIGNED, 56));
-    decompressor.decompress(
-        member.payload.asSlice(0, member.header.get(JAVA_INT_UNALIGNED, 16)), expanded);
-    return expanded;
   }
 
   private void addNames(MemorySegment code) {
