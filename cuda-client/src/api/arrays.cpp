@@ -1,4 +1,5 @@
 // Arrays and mipmapped arrays. Their levels and descriptions are generated calls.
+#include "api/array_state.h"
 #include "driver_api.h"
 #include "memory/boxes.h"
 #include "memory/pools.h"
@@ -8,28 +9,17 @@
 namespace yonder::api {
 namespace {
 
-struct ArrayState : ObjectState {
-  bool destroyed = false;
-};
-
-struct FlatDescription {
-  uint64_t width, height;
-  uint32_t format, channels;
-};
-
 // Without the padding, which would make equal calls differ in the journal.
 ArrayDescription checked(const void* given) {
-  constexpr uint32_t kMappedLater = 0x40 | 0x80;
   require(given != nullptr);
   ArrayDescription description;
   std::memset(&description, 0, sizeof description);
   std::memcpy(&description, given, offsetof(ArrayDescription, flags) + sizeof description.flags);
-  if ((description.flags & kMappedLater) != 0) refuse("for sparse arrays and deferred mapping");
   return description;
 }
 
 template <class Frame>
-Result create(Handle* handle, Frame frame, uint32_t Frame::* id, Kind kind) {
+Result create(Handle* handle, Frame frame, uint32_t Frame::* id, Kind kind, uint32_t flags) {
   Call call(Needs::kContext);
   require(handle != nullptr);
   checkCaptureAllowsUnsafeCall(call.session);
@@ -41,6 +31,7 @@ Result create(Handle* handle, Frame frame, uint32_t Frame::* id, Kind kind) {
       throw;
     *handle = call.createAwaited(frame, frame.*id, kind, 0);
   }
+  call.find(*handle, kind).state<ArrayState>().flags = flags;
   return CUDA_SUCCESS;
 }
 
@@ -65,7 +56,7 @@ Result destroy(Handle handle, Kind kind) {
 Result cuArray3DCreate_v2(Handle* array, const void* given) {
   ArrayDescription description = checked(given);
   return create(array, frames::cuArray3DCreate_v2{0, Bytes::of(description)},
-                &frames::cuArray3DCreate_v2::array, Kind::kArray);
+                &frames::cuArray3DCreate_v2::array, Kind::kArray, description.flags);
 }
 
 Result cuArrayCreate_v2(Handle* array, const void* given) {
@@ -91,7 +82,7 @@ Result cuArrayDestroy(Handle array) { return destroy<frames::cuArrayDestroy>(arr
 Result cuMipmappedArrayCreate(Handle* mipmap, const void* given, uint32_t levels) {
   ArrayDescription description = checked(given);
   return create(mipmap, frames::cuMipmappedArrayCreate{0, Bytes::of(description), levels},
-                &frames::cuMipmappedArrayCreate::mipmap, Kind::kMipmap);
+                &frames::cuMipmappedArrayCreate::mipmap, Kind::kMipmap, description.flags);
 }
 
 Result cuMipmappedArrayDestroy(Handle mipmap) {

@@ -43,9 +43,6 @@ void destroyObjects(Call& call, uint32_t number) {
   dropInstances(call, session.contexts[number].id);
   runDeferredFrees(call);
   releaseMemory(call, number);
-  if (number == kPrimaryContext) {
-    for (Context& context : session.contexts) context.greenDefaultStream = 0;
-  }
 }
 
 // After a fault nothing can be destroyed, and the context just ends.
@@ -83,7 +80,6 @@ uint32_t beginContext(Call& call, uint32_t flags) {
     context.id = call.session.newId();
     context.flags = flags;
     context.green = 0;
-    context.greenDefaultStream = 0;
     context.users = 1;
     context.active = true;
     return number;
@@ -97,7 +93,7 @@ uint32_t validContextFlags(uint32_t flags) {
   constexpr uint32_t kAllFlags = 0xff;
   constexpr uint32_t kWaysToWait = 7;
   require(flags <= kAllFlags && std::popcount(flags & kWaysToWait) <= 1);
-  if (flags > kHints) refuse("with the flags for core dumps or synchronous memory operations");
+  if ((flags & ~(kHints | kContextSyncMemops)) != 0) refuse("with the flags for core dumps");
   return flags;
 }
 

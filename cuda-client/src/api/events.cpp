@@ -61,6 +61,10 @@ Result cuStreamWaitEvent(Handle streamHandle, Handle eventHandle, uint32_t flags
   if (flags == kExternal) event.awaitedByGraph = true;
   // The driver knows which joins a capture allows.
   std::shared_ptr<Capture> joined = flags == kExternal ? nullptr : event.capture;
+  // To the driver, only the primary context's is a legacy stream.
+  if (stream.standsForLegacy && joined && !joined->ended) {
+    invalidate(*joined, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+  }
   Result result = call.tryAwait(frame).result;
   if (result == CUDA_SUCCESS && joined && !joined->ended) stream.capture = joined;
   if (result >= CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED && result <= CUDA_ERROR_CAPTURED_EVENT) {

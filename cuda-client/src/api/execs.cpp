@@ -197,10 +197,12 @@ Result cuGraphLaunch(Handle execHandle, Handle streamHandle) {
   if (stream.capture) invalidate(*stream.capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
   checkMemoryNodes(call.session, state);
   if (!state.holdings.recordedEvents.empty()) announceRecords(call, state);
+  LaunchWatch watch(call.session, state.holdings);
   call.session.callbacks.noteGraphLaunch();
   call.session.graphLaunchedAt = ++call.session.workMark;
   call.postIfAccepted(exec, frames::cuGraphLaunch{exec.id, stream.id},
                       frames::cuGraphLaunch{exec.id, 0});
+  watch.keepUntilItEnds(call, stream);
   runMemoryNodes(call.session, state);
   if (!state.userObjects.empty()) holdForLaunch(call, state, stream);
   blockIfAsked(call, stream);

@@ -1,5 +1,6 @@
 // Fills, in one and two dimensions.
 #include "driver_api.h"
+#include "memory/synchrony.h"
 #include "memory/transfers.h"
 #include "session/waits.h"
 

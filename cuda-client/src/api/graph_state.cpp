@@ -6,6 +6,7 @@ namespace yonder {
 
 void Holdings::add(const Holdings& other) {
   recordedEvents.insert(other.recordedEvents.begin(), other.recordedEvents.end());
+  awaitedWords.insert(other.awaitedWords.begin(), other.awaitedWords.end());
   allocated.insert(other.allocated.begin(), other.allocated.end());
   freed.insert(other.freed.begin(), other.freed.end());
 }

@@ -18,6 +18,8 @@ struct Holdings {
   bool hasMemoryNodes() const { return !allocated.empty() || !freed.empty(); }
 
   std::set<uint32_t> recordedEvents;
+  // The words of host memory that it may wait for, by address and size.
+  std::set<std::pair<uint64_t, uint64_t>> awaitedWords;
   std::set<std::shared_ptr<GraphAllocation>> allocated;
   std::set<std::shared_ptr<GraphAllocation>> freed;
 };

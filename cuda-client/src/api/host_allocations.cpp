@@ -2,7 +2,6 @@
 #include <sys/mman.h>
 
 #include "driver_api.h"
-#include "gateway/settings.h"
 #include "memory/exposure.h"
 #include "memory/pinning.h"
 #include "session/captures.h"
@@ -17,11 +16,6 @@ Pinned& pinnedAt(Call& call, const void* address) {
   Pinned* pinned = call.session.host.find(addressOf(address));
   require(pinned != nullptr && !pinned->freed);
   return *pinned;
-}
-
-bool exposesAll() {
-  static const bool kWanted = isOn("YONDER_EXPOSE_PINNED");
-  return kWanted;
 }
 
 bool isMapped(uint64_t address, uint64_t size) {
@@ -48,7 +42,7 @@ Result cuMemHostAlloc(void** address, uint64_t size, uint32_t flags) {
   runDeferredFrees(call);
   Pinned& pinned = pinNew(call, Origin::kAllocated, size);
   pinned.flags = flags;
-  if ((flags & Pinned::kDeviceMap) != 0 || exposesAll()) exposeNew(call, pinned);
+  if ((flags & Pinned::kDeviceMap) != 0 || exposesAllPinned()) exposeNew(call, pinned);
   *address = pointerTo(pinned.host);
   return CUDA_SUCCESS;
 }
@@ -59,7 +53,8 @@ Result cuMemFreeHost(void* address) {
   Call call(Needs::kInit);
   if (address == nullptr) return CUDA_SUCCESS;
   Pinned& pinned = pinnedAt(call, address);
-  require(pinned.origin == Origin::kAllocated && pinned.host == addressOf(address));
+  require(pinned.origin == Origin::kAllocated && pinned.host == addressOf(address) &&
+          pinned.pool == 0);
   checkCaptureAllowsUnsafeCall(call.session);
   pinned.freed = true;
   freeWhenIdle(call, [&pinned](Call& later) { unpin(later, pinned); });
@@ -116,6 +111,7 @@ Result cuMemHostGetFlags(uint32_t* flags, void* host) {
   Call call(Needs::kInit);
   require(flags != nullptr);
   const Pinned& pinned = pinnedAt(call, host);
+  require(pinned.origin != Origin::kPhysical);
   *flags = pinned.flags | Pinned::kDeviceMap;
   return CUDA_SUCCESS;
 }

@@ -77,6 +77,7 @@ Result cuMemPoolExportToShareableHandle(void* descriptor, Handle handle, int32_t
   auto& pools = call.session.part<Pools>();
   requireDescriptor(type, flags);
   require(descriptor != nullptr && isShareable(pools.at(pools.idOf(call, handle))));
+  if (!pools.at(pools.idOf(call, handle)).isOnDevice()) refuse("for a pool of host memory");
   Ticket ticket{};
   ticket.subject = Subject::kPool;
   *static_cast<int*>(descriptor) = call.session.part<Sharing>().toDescriptor(call, ticket);

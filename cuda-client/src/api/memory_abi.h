@@ -12,6 +12,11 @@ enum MemoryType : int32_t { kMemoryNone, kMemoryHost, kMemoryDevice, kMemoryArra
 enum MemoryAccess : int32_t { kAccessNone = 0, kAccessRead = 1, kAccessReadWrite = 3 };
 
 constexpr int32_t kAllocationPinned = 1;
+constexpr int32_t kAllocationManaged = 2;
+constexpr uint16_t kUsageDecompress = 2;
+constexpr uint32_t kArraySparse = 0x40;
+constexpr uint32_t kArrayDeferred = 0x80;
+constexpr uint32_t kContextSyncMemops = 0x80;
 constexpr int32_t kHandleFileDescriptor = 1;
 
 struct Location {
@@ -22,6 +27,7 @@ struct Location {
     return {static_cast<Type>(bits & UINT32_MAX), static_cast<int32_t>(bits >> 32)};
   }
 
+  bool isHost() const { return type == kHost || type == kHostNuma; }
   bool operator==(const Location&) const = default;
 
   Type type;
@@ -121,6 +127,11 @@ struct ArrayDescription {
   uint32_t format, channels, flags;
 };
 
+struct FlatDescription {
+  uint64_t width, height;
+  uint32_t format, channels;
+};
+
 struct ResourceDescription {
   enum Type : int32_t { kArray, kMipmap, kLinear, kPitched };
 
@@ -137,6 +148,38 @@ struct ResourceDescription {
     int32_t padding[32];
   };
   uint32_t flags;
+};
+
+struct ArrayMapping {
+  enum Part : uint32_t { kLevel, kTail };
+  enum Operation : int32_t { kMap = 1, kUnmap };
+
+  ResourceDescription::Type type;
+  Handle array;
+  Part part;
+  union {
+    struct {
+      uint32_t level, layer, origin[3], extent[3];
+    } level;
+    struct {
+      uint32_t layer;
+      uint64_t offset, size;
+    } tail;
+  };
+  Operation operation;
+  int32_t handleType;
+  Handle physical;
+  uint64_t offset;
+  uint32_t devices, flags, reserved[2];
+};
+
+struct Decompression {
+  uint64_t sourceBytes, destinationBytes;
+  // Where the device stores how many bytes it wrote.
+  uint64_t written;
+  uint64_t source, destination;
+  int32_t algorithm;
+  uint8_t reserved[20];
 };
 
 struct SamplerDescription {

@@ -103,6 +103,9 @@ void submit(Call& call, Handle handle, std::span<const MemoryOperation> operatio
   Stream& stream = call.submitTo(handle);
   std::vector<MemoryOperation> sent =
       describeOperations(call, &stream, operations.data(), operations.size());
+  if (stream.capture) {
+    noteAwaitedWords(call.session, graphStateOf(call, stream.capture->graph).holdings, operations);
+  }
   std::vector<MemoryOperation> shape = sent;
   for (MemoryOperation& operation : shape) operation.address = operation.value = 0;
   call.postIfAccepted(call.session.objects.at(0),
@@ -131,14 +134,48 @@ std::vector<MemoryOperation> describeOperations(Call& call, const Stream* stream
     }
     require(given.address % size == 0 &&
             !Place::of(call.session, given.address, size).isPageable());
-    if ((stream == nullptr || stream->capture) && isWait(given) && isOnHost(call.session, given)) {
-      refuse("for a graph that waits for a word of host memory");
-    }
     uint64_t value = size == 4 ? static_cast<uint32_t>(given.value) : given.value;
     described.push_back(
         {given.type, 0, addressForWork(call, stream, given.address, size), value, given.flags, {}});
   }
   return described;
+}
+
+void noteAwaitedWords(Session& session, Holdings& holdings,
+                      std::span<const MemoryOperation> operations) {
+  for (const MemoryOperation& operation : operations) {
+    if (isWait(operation) && isOnHost(session, operation)) {
+      holdings.awaitedWords.emplace(operation.address, bytesOf(operation));
+    }
+  }
+}
+
+// No callback follows the wait inside a graph, so the word must travel after all that it announces.
+void LaunchWatch::start(Session& session, const Holdings& holdings) {
+  watches_ = std::make_unique<Watches>();
+  for (auto [address, size] : holdings.awaitedWords) {
+    // A node may since have been given another word, and this one freed.
+    const Pinned* pinned = session.host.find(address);
+    if (pinned == nullptr || pinned->freed || !pinned->inGraph) continue;
+    uint64_t offset = pinned->offsetOf(address);
+    if (size > pinned->size - offset) continue;
+    watches_->numbers.push_back(session.part<Watcher>().start(address, size));
+    session.host.beginSignal(watches_->numbers.back(), pinned->address + offset, size);
+  }
+}
+
+void LaunchWatch::handOver(Call& call, Stream& stream) {
+  runOnce(
+      call, stream, [](void* watches) { delete static_cast<Watches*>(watches); },
+      watches_.release());
+}
+
+LaunchWatch::Watches::~Watches() {
+  Session& session = *Session::find();
+  for (uint64_t number : numbers) {
+    session.part<Watcher>().stop(number);
+    session.host.endSignal(number);
+  }
 }
 
 namespace api {

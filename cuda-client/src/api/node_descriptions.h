@@ -3,6 +3,7 @@
 
 #include "api/graph_state.h"
 #include "api/kernel_call.h"
+#include "api/memory_operations.h"
 
 namespace yonder {
 
@@ -26,6 +27,8 @@ template <class Holder>
 void noteNode(Call& call, Holder& holder, const NodeParameters& given) {
   if (given.type == NodeParameters::kChild) {
     inherit(call, holder, graphStateOf(call, call.find(given.child.graph, Kind::kGraph).id));
+  } else if (given.type == NodeParameters::kBatch) {
+    noteAwaitedWords(call.session, holder.holdings, {given.batch.operations, given.batch.count});
   } else if (given.type == NodeParameters::kWaitEvent) {
     call.findEvent(given.event).awaitedByGraph = true;
   } else if (given.type == NodeParameters::kRecordEvent) {

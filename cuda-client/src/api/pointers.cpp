@@ -1,4 +1,5 @@
 // What a pointer points to. The client chose every address, so it never has to ask.
+#include "api/decompression.h"
 #include "driver_api.h"
 #include "memory/physical.h"
 #include "memory/pools.h"
@@ -49,6 +50,7 @@ struct Pointer {
   MemoryAccess access = kAccessNone;
   bool isManaged = false;
   bool isIpcCapable = false;
+  bool isDecompressCapable = false;
   bool* syncMemops = nullptr;
 };
 
@@ -60,7 +62,9 @@ Pointer classify(Session& session, Pinned& pinned, uint64_t address) {
   pointer.memoryType = pointer.isManaged ? kMemoryDevice : kMemoryHost;
   pointer.device = pinned.device + offset;
   pointer.host = pinned.host + offset;
-  if (pinned.origin != Pinned::Origin::kVariable) {
+  if (pinned.pool != 0) {
+    pointer.pool = session.objects.handleOf(pinned.pool);
+  } else if (pinned.origin != Pinned::Origin::kVariable) {
     pointer.context = session.objects.contextHandle(pinned.owner);
   }
   pointer.bufferId = pointer.blockId = pinned.bufferId;
@@ -82,11 +86,15 @@ Pointer classify(Session& session, DeviceRegion& region, uint64_t address) {
   pointer.blockId = pointer.mapping.first / DeviceMemory::kGranuleBytes;
   pointer.access = region.access;
   pointer.isIpcCapable = region.origin == Origin::kAllocated;
+  pointer.isDecompressCapable = canDecompress(session) && region.origin != Origin::kGlobal;
   pointer.syncMemops = &region.syncMemops;
   if (region.origin == Origin::kMapped) {
     const auto& physical = session.objects.at(region.owner).state<Physical>();
     pointer.handleTypes = physical.properties.handleTypes;
     pointer.blockId = physical.blockId;
+    pointer.isDecompressCapable = (physical.properties.usage & kUsageDecompress) != 0;
+    if (physical.properties.location.isHost()) pointer.memoryType = kMemoryHost;
+    if (physical.openToHost) pointer.host = address;
   } else if (region.origin == Origin::kPooled) {
     pointer.pool = session.objects.handleOf(region.owner);
     pointer.handleTypes = session.part<Pools>().at(region.owner).properties.handleTypes;
@@ -101,7 +109,9 @@ Pointer classify(Session& session, DeviceRegion& region, uint64_t address) {
 
 Pointer classify(Session& session, uint64_t address) {
   Pinned* pinned = session.host.find(address);
-  if (pinned != nullptr && !pinned->freed) return classify(session, *pinned, address);
+  if (pinned != nullptr && !pinned->freed && pinned->origin != Pinned::Origin::kPhysical) {
+    return classify(session, *pinned, address);
+  }
   if (DeviceRegion* region = session.device.find(address))
     return classify(session, *region, address);
   Pointer unknown;
@@ -149,8 +159,9 @@ void describe(const Pointer& pointer, int32_t attribute, void* value) {
     case kAllowedHandleTypes:
       return store(value, pointer.handleTypes);
     case kIsRdmaCapable:
-    case kIsDecompressCapable:
       return storeFlag(value, false);
+    case kIsDecompressCapable:
+      return storeFlag(value, pointer.isDecompressCapable);
     case kAccessFlags:
       return store(value, pointer.access);
     case kPool:

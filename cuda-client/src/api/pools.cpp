@@ -1,6 +1,7 @@
 // Stream-ordered allocation.
 #include "memory/pools.h"
 
+#include "api/decompression.h"
 #include "api/graph_memory.h"
 #include "driver_api.h"
 #include "memory/release.h"
@@ -28,13 +29,20 @@ Pool& findPool(Call& call, Handle handle) {
   return poolsOf(call).at(poolsOf(call).idOf(call, handle));
 }
 
-void requireDeviceMemory(const Location* location, int32_t type) {
-  constexpr int32_t kAllocationManaged = 2;
+Pools::Home homeOf(const Location* location, int32_t type) {
   require(location != nullptr && (type == kAllocationPinned || type == kAllocationManaged));
-  if (type == kAllocationManaged) refuse("for pools of managed memory");
-  require(location->type >= Location::kDevice && location->type <= Location::kHostNuma);
-  if (location->type != Location::kDevice) refuse("for pools of host memory");
-  require(location->id == 0);
+  require(location->type == Location::kDevice || location->isHost() ||
+          (location->type == Location::kNone && type == kAllocationManaged));
+  require(location->type != Location::kDevice || location->id == 0);
+  require(location->type != Location::kHostNuma || location->id >= 0);
+  return {type, location->type, location->type == Location::kHostNuma ? location->id : 0};
+}
+
+MemoryAccess accessOf(const Pool& pool, bool byDevice) {
+  if (pool.properties.type == kAllocationManaged || pool.isOnDevice() == byDevice) {
+    return kAccessReadWrite;
+  }
+  return byDevice ? pool.deviceAccess : kAccessNone;
 }
 
 Result allocate(Call& call, uint64_t* address, uint64_t size, uint32_t pool, Handle handle) {
@@ -43,6 +51,7 @@ Result allocate(Call& call, uint64_t* address, uint64_t size, uint32_t pool, Han
   if (size == 0) {
     *address = 0;
   } else if (stream.capture) {
+    if (!poolsOf(call).at(pool).isOnDevice()) refuse("in a graph, for host or managed memory");
     *address = captureAllocation(call, stream, size);
   } else {
     *address = poolsOf(call).allocate(call, pool, stream, size);
@@ -81,9 +90,13 @@ Result cuMemFreeAsync(uint64_t address, Handle handle) {
     return CUDA_SUCCESS;
   }
   if (freeGraphAllocation(call, address)) return CUDA_SUCCESS;
-  if (Pinned* pinned = session.host.find(address); pinned != nullptr && pinned->isManaged()) {
-    return CUDA_ERROR_NOT_SUPPORTED;
+  Pinned* pinned = session.host.find(address);
+  if (pinned != nullptr && pinned->pool != 0) {
+    require(pinned->host == address && !std::exchange(pinned->freed, true));
+    poolsOf(call).at(pinned->pool).free(StreamPoint::now(session, stream), address, pinned->size);
+    return CUDA_SUCCESS;
   }
+  if (pinned != nullptr && pinned->isManaged()) return CUDA_ERROR_NOT_SUPPORTED;
   DeviceRegion* found = session.device.find(address);
   if (found != nullptr && found->origin == Origin::kPooled && found->address == address) {
     DeviceRegion region = *found;
@@ -99,12 +112,18 @@ Result cuMemFreeAsync(uint64_t address, Handle handle) {
 Result cuMemPoolCreate(Handle* pool, const PoolProperties* properties) {
   Call call(Needs::kInit);
   require(pool != nullptr && properties != nullptr);
-  requireDeviceMemory(&properties->location, properties->type);
+  PoolProperties kept = *properties;
+  kept.location.id = homeOf(&kept.location, kept.type).id;
+  require(kept.handleTypes == 0 ||
+          (kept.type == kAllocationPinned && kept.location.type != Location::kHost));
   if ((properties->handleTypes & ~kHandleFileDescriptor) != 0) {
     refuse("for handles other than file descriptors");
   }
-  if (properties->usage != 0) refuse("for memory that hardware decompresses into");
-  *pool = call.session.objects.handleOf(poolsOf(call).create(call.session, *properties));
+  require((kept.usage & ~kUsageDecompress) == 0);
+  if (kept.usage != 0 && !(Pool::isOnDevice(kept) && canDecompress(call.session))) {
+    refuse("for memory that this device cannot decompress into");
+  }
+  *pool = call.session.objects.handleOf(poolsOf(call).create(call.session, kept));
   return CUDA_SUCCESS;
 }
 
@@ -148,25 +167,33 @@ Result cuMemPoolSetAttribute(Handle handle, int32_t attribute, void* value) {
   return CUDA_SUCCESS;
 }
 
-// There is one device, and a pool's own device always has all access.
-Result cuMemPoolSetAccess(Handle pool, const AccessDescription* descriptions, uint64_t count) {
+// A pool's own location always has all access, so only the device's to pinned memory can change.
+Result cuMemPoolSetAccess(Handle handle, const AccessDescription* descriptions, uint64_t count) {
   Call call(Needs::kInit);
-  findPool(call, pool);
+  Pool& pool = findPool(call, handle);
   require(descriptions != nullptr || count == 0);
-  for (const AccessDescription& description : std::span(descriptions, count)) {
-    require(description.locationType == Location::kDevice);
-    requireDevice(description.locationId);
-    if (description.flags != kAccessReadWrite) return CUDA_ERROR_INVALID_DEVICE;
+  MemoryAccess access = pool.deviceAccess;
+  for (auto [type, id, flags] : std::span(descriptions, count)) {
+    if (type != Location::kDevice) {
+      require(Location{static_cast<Location::Type>(type), id}.isHost() && !pool.isOnDevice() &&
+              flags == kAccessReadWrite);
+      continue;
+    }
+    requireDevice(id);
+    if (pool.isOnDevice() && flags != kAccessReadWrite) return CUDA_ERROR_INVALID_DEVICE;
+    require(flags == kAccessNone || flags == kAccessRead || flags == kAccessReadWrite);
+    access = static_cast<MemoryAccess>(flags);
   }
+  pool.deviceAccess = access;
   return CUDA_SUCCESS;
 }
 
-Result cuMemPoolGetAccess(int32_t* flags, Handle pool, Location* location) {
+Result cuMemPoolGetAccess(int32_t* flags, Handle handle, Location* location) {
   Call call(Needs::kInit);
-  findPool(call, pool);
+  const Pool& pool = findPool(call, handle);
   require(flags != nullptr && location != nullptr && location->type != Location::kNone);
   require(location->type != Location::kDevice || location->id == 0);
-  *flags = location->type == Location::kDevice ? kAccessReadWrite : kAccessNone;
+  *flags = accessOf(pool, location->type == Location::kDevice);
   return CUDA_SUCCESS;
 }
 
@@ -187,24 +214,33 @@ Result cuDeviceGetMemPool(Handle* pool, int32_t device) {
 
 Result cuDeviceSetMemPool(int32_t device, Handle pool) {
   Call call(Needs::kInit);
-  require(device == 0 && !findPool(call, pool).imported);
+  require(device == 0 && !findPool(call, pool).imported && findPool(call, pool).isOnDevice());
   poolsOf(call).makeCurrent(poolsOf(call).idOf(call, pool));
   return CUDA_SUCCESS;
 }
 
 Result cuMemGetDefaultMemPool(Handle* pool, Location* location, int32_t type) {
-  requireDeviceMemory(location, type);
-  return cuDeviceGetDefaultMemPool(pool, location->id);
+  Call call(Needs::kInit);
+  require(pool != nullptr);
+  Session& session = call.session;
+  *pool = session.objects.handleOf(poolsOf(call).defaultPool(session, homeOf(location, type)));
+  return CUDA_SUCCESS;
 }
 
 Result cuMemGetMemPool(Handle* pool, Location* location, int32_t type) {
-  requireDeviceMemory(location, type);
-  return cuDeviceGetMemPool(pool, location->id);
+  Call call(Needs::kInit);
+  require(pool != nullptr);
+  Session& session = call.session;
+  *pool = session.objects.handleOf(poolsOf(call).currentPool(session, homeOf(location, type)));
+  return CUDA_SUCCESS;
 }
 
-Result cuMemSetMemPool(Location* location, int32_t type, Handle pool) {
-  requireDeviceMemory(location, type);
-  return cuDeviceSetMemPool(location->id, pool);
+Result cuMemSetMemPool(Location* location, int32_t type, Handle handle) {
+  Call call(Needs::kInit);
+  const Pool& pool = findPool(call, handle);
+  require(!pool.imported && Pools::Home::of(pool.properties) == homeOf(location, type));
+  poolsOf(call).makeCurrent(poolsOf(call).idOf(call, handle));
+  return CUDA_SUCCESS;
 }
 
 }  // namespace yonder::api

@@ -4,6 +4,7 @@
 #include "api/attributes.h"
 #include "driver_api.h"
 #include "session/captures.h"
+#include "session/legacy_streams.h"
 #include "session/waits.h"
 
 namespace yonder {
@@ -31,7 +32,9 @@ Result describeStream(Handle handle, Value* result, Read read) {
 
 Result awaitStream(Handle handle, Patience patience) {
   Call call(Needs::kInit);
-  Stream& stream = call.submitTo(handle);
+  Stream& stream = call.findStream(handle);
+  // A wait is no work, so it must not put a blocking stream behind its legacy stream.
+  if (!stream.isOrderedByClient() || stream.isLegacy() || stream.capture) call.submitTo(handle);
   if (stream.capture) invalidate(*stream.capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
   checkCaptureAllowsUnsafeCall(call.session);
   return awaitStream(call, stream, patience);
@@ -56,6 +59,7 @@ Result cuStreamDestroy_v2(Handle handle) {
   auto& stream = static_cast<Stream&>(call.find(handle, Kind::kStream));
   uint32_t id = stream.id;
   if (stream.capture && stream.capture->origin == id) endCapture(call, stream, true);
+  if (stream.isOrderedByClient()) bequeathOrder(call, stream);
   call.post(frames::cuStreamDestroy_v2{id});
   call.forget(id);
   return CUDA_SUCCESS;
@@ -71,7 +75,8 @@ Result cuStreamGetPriority(Handle stream, int32_t* priority) {
 
 Result cuStreamGetId(Handle stream, uint64_t* id) {
   return describeStream(stream, id, [](Session& session, Stream& found) {
-    return found.isLegacy() ? session.contexts[thisThread.context].id.load() : found.uniqueId;
+    return found.isLegacy() && found.green == 0 ? session.contexts[thisThread.context].id.load()
+                                                : found.uniqueId;
   });
 }
 

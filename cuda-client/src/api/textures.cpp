@@ -1,27 +1,13 @@
 // Texture and surface objects. Kernels consume their values, so those are the driver's own.
+#include "api/textures.h"
+
 #include "driver_api.h"
 #include "memory/exposure.h"
 #include "memory/place.h"
 
-namespace yonder::api {
-namespace {
+namespace yonder {
 
-// The handle of each live object, by its kind and value.
-struct Values {
-  std::map<std::pair<Kind, uint64_t>, uint32_t> ids;
-};
-
-struct Described : ObjectState {
-  void onForget(Call& call) override { call.session.part<Values>().ids.erase(key); }
-
-  std::pair<Kind, uint64_t> key;
-  ResourceDescription resource{};
-  SamplerDescription sampler{};
-  std::optional<ViewDescription> view;
-};
-
-// With an array's number for its handle, and nothing in the part of the union that is not used.
-ResourceDescription forFrame(Call& call, const ResourceDescription& given) {
+ResourceDescription describeResource(Call& call, const ResourceDescription& given) {
   require(given.type >= ResourceDescription::kArray && given.type <= ResourceDescription::kPitched);
   ResourceDescription wire;
   std::memset(&wire, 0, sizeof wire);
@@ -41,6 +27,23 @@ ResourceDescription forFrame(Call& call, const ResourceDescription& given) {
   wire.memory.address = place.address;
   return wire;
 }
+
+namespace api {
+namespace {
+
+// The handle of each live object, by its kind and value.
+struct Values {
+  std::map<std::pair<Kind, uint64_t>, uint32_t> ids;
+};
+
+struct Described : ObjectState {
+  void onForget(Call& call) override { call.session.part<Values>().ids.erase(key); }
+
+  std::pair<Kind, uint64_t> key;
+  ResourceDescription resource{};
+  SamplerDescription sampler{};
+  std::optional<ViewDescription> view;
+};
 
 template <class Frame>
 Described& create(Call& call, Frame frame, Kind kind, const ResourceDescription& resource) {
@@ -83,7 +86,7 @@ Result cuTexObjectCreate(uint64_t* value, const ResourceDescription* resource,
                          const SamplerDescription* sampler, const ViewDescription* view) {
   Call call(Needs::kContext);
   require(value != nullptr && resource != nullptr && sampler != nullptr);
-  ResourceDescription wire = forFrame(call, *resource);
+  ResourceDescription wire = describeResource(call, *resource);
   Described& texture = create(call,
                               frames::yoCreateTexture{0, Bytes::of(wire), Bytes::of(*sampler),
                                                       view != nullptr ? Bytes::of(*view) : Bytes{}},
@@ -118,7 +121,7 @@ Result cuTexObjectGetResourceViewDesc(ViewDescription* view, uint64_t value) {
 Result cuSurfObjectCreate(uint64_t* value, const ResourceDescription* resource) {
   Call call(Needs::kContext);
   require(value != nullptr && resource != nullptr && resource->type == ResourceDescription::kArray);
-  ResourceDescription wire = forFrame(call, *resource);
+  ResourceDescription wire = describeResource(call, *resource);
   *value = create(call, frames::yoCreateSurface{0, Bytes::of(wire)}, Kind::kSurface, *resource)
                .key.second;
   return CUDA_SUCCESS;
@@ -133,4 +136,5 @@ Result cuSurfObjectGetResourceDesc(ResourceDescription* resource, uint64_t value
   return CUDA_SUCCESS;
 }
 
-}  // namespace yonder::api
+}  // namespace api
+}  // namespace yonder

@@ -2,6 +2,7 @@
 #include <bit>
 
 #include "driver_api.h"
+#include "memory/host_mappings.h"
 #include "memory/physical.h"
 #include "memory/pools.h"
 #include "memory/sharing.h"
@@ -11,20 +12,6 @@ namespace yonder::api {
 namespace {
 
 using Origin = DeviceRegion::Origin;
-
-Object& findPhysical(Call& call, Handle handle) {
-  Object& object = call.find(handle, Kind::kPhysical);
-  require(object.state<Physical>().references > 0);
-  return object;
-}
-
-void releaseIfUnused(Call& call, Object& object) {
-  const auto& physical = object.state<Physical>();
-  if (physical.references > 0 || physical.mappings > 0) return;
-  call.append(frames::cuMemRelease{object.id});
-  call.forget(object.id);
-  call.session.part<Sharing>().reapDescriptors(call);
-}
 
 DeviceRegion& mappingAt(Session& session, uint64_t address) {
   DeviceRegion* region = session.device.find(address);
@@ -37,6 +24,49 @@ void describe(Call& call, Handle handle, const AllocationProperties& properties,
   physical.properties = properties;
   physical.size = size;
   physical.blockId = call.session.newId();
+}
+
+// The memory is the node's, so the program's NUMA node means nothing for it. It is never exported.
+AllocationProperties forNode(AllocationProperties properties) {
+  const Location& location = properties.location;
+  require(location.type != Location::kHostNumaCurrent);
+  if (!location.isHost()) return properties;
+  require(location.type == Location::kHost ? properties.handleTypes == 0 : location.id >= 0);
+  properties.location = {Location::kHostNuma, 0};
+  properties.handleTypes = 0;
+  return properties;
+}
+
+// A copy, since the lock is let go while they are changed.
+std::vector<DeviceRegion> mappingsOf(Session& session, uint64_t address, uint64_t size) {
+  require(session.device.isReserved(address, size));
+  auto regions = session.device.within(address, size);
+  require(std::ranges::all_of(
+      regions, [](const DeviceRegion& region) { return region.origin == Origin::kMapped; }));
+  return {regions.begin(), regions.end()};
+}
+
+bool coverExactly(const std::vector<DeviceRegion>& mappings, uint64_t size) {
+  uint64_t covered = 0;
+  for (const DeviceRegion& mapping : mappings) covered += mapping.size;
+  return size > 0 && covered == size &&
+         mappings.back().address + mappings.back().size - mappings.front().address == size;
+}
+
+void setDeviceAccess(Call& call, uint64_t address, uint64_t size, MemoryAccess access) {
+  AccessDescription description{Location::kDevice, 0, access};
+  call.await(frames::yoSetAccess{address, size, Bytes::of(description)});
+}
+
+// Copies are the device's work, so on the node it has all access wherever the host has any.
+void setHostAccess(Call& call, const DeviceRegion& mapping, MemoryAccess access) {
+  if (access == kAccessNone) {
+    closeToHost(call, mapping);
+    setDeviceAccess(call, mapping.address, mapping.size, mapping.access);
+  } else {
+    setDeviceAccess(call, mapping.address, mapping.size, kAccessReadWrite);
+    openToHost(call, mapping, access);
+  }
 }
 
 void requireDescriptorType(int32_t type) {
@@ -65,12 +95,12 @@ Result cuMemCreate(Handle* handle, uint64_t size, const void* given, uint64_t fl
   Call call(Needs::kInit);
   require(handle != nullptr && given != nullptr);
   auto properties = load<AllocationProperties>(given);
-  if (properties.location.type > Location::kDevice) refuse("for memory on the host");
+  AllocationProperties sent = forNode(properties);
   // Programs try for a fabric handle, and take this quiet answer to mean that there is no fabric.
   if ((properties.handleTypes & ~kHandleFileDescriptor) != 0) return CUDA_ERROR_NOT_SUPPORTED;
   runDeferredFrees(call);
   call.session.part<Sharing>().reapDescriptors(call);
-  frames::cuMemCreate frame{0, size, Bytes::of(properties), flags};
+  frames::cuMemCreate frame{0, size, Bytes::of(sent), flags};
   try {
     *handle = call.createAwaited(frame, frame.handle, Kind::kPhysical, 0);
   } catch (const Failure& failure) {
@@ -102,7 +132,12 @@ Result cuMemRetainAllocationHandle(Handle* handle, void* address) {
 Result cuMemGetAllocationPropertiesFromHandle(void* properties, Handle handle) {
   Call call(Needs::kInit);
   require(properties != nullptr);
-  uint32_t id = findPhysical(call, handle).id;
+  Object& object = findPhysical(call, handle);
+  if (const auto& given = object.state<Physical>().properties; given.location.isHost()) {
+    std::memcpy(properties, &given, sizeof given);
+    return CUDA_SUCCESS;
+  }
+  uint32_t id = object.id;
   readStructure(call.ask(id, frames::cuMemGetAllocationPropertiesFromHandle{id}), 0, properties,
                 sizeof(AllocationProperties));
   return CUDA_SUCCESS;
@@ -112,11 +147,13 @@ Result cuMemMap(uint64_t address, uint64_t size, uint64_t offset, Handle handle,
   Call call(Needs::kInit);
   require(call.session.device.isReserved(address, size));
   Object& object = findPhysical(call, handle);
+  if (object.state<Physical>().openToHost) {
+    refuse("for a second mapping of memory that the host can access");
+  }
   object.state<Physical>().mappings++;
   Result result = call.tryAwait(frames::cuMemMap{address, size, offset, object.id, flags}).result;
   if (result != CUDA_SUCCESS) {
-    object.state<Physical>().mappings--;
-    releaseIfUnused(call, object);
+    dropMapping(call, object.id);
     return result;
   }
   call.session.device.add(
@@ -126,20 +163,15 @@ Result cuMemMap(uint64_t address, uint64_t size, uint64_t offset, Handle handle,
 
 Result cuMemUnmap(uint64_t address, uint64_t size) {
   Call call(Needs::kInit);
-  DeviceMemory& device = call.session.device;
-  require(device.isReserved(address, size));
-  require(std::ranges::all_of(device.within(address, size), [](const DeviceRegion& region) {
-    return region.origin == Origin::kMapped;
-  }));
-  call.await(frames::cuMemUnmap{address, size});
-  std::vector<uint32_t> owners;
-  for (const DeviceRegion& region : device.within(address, size)) owners.push_back(region.owner);
-  device.remove(address, size);
-  for (uint32_t owner : owners) {
-    Object& object = call.session.objects.at(owner);
-    object.state<Physical>().mappings--;
-    releaseIfUnused(call, object);
+  std::vector<DeviceRegion> mappings = mappingsOf(call.session, address, size);
+  if (call.session.host.findElsewhere(address, size) != nullptr) {
+    require(coverExactly(mappings, size) && mappings.front().address == address);
+    for (const DeviceRegion& mapping : mappings) closeToHost(call, mapping);
   }
+  call.await(frames::cuMemUnmap{address, size});
+  mappings = mappingsOf(call.session, address, size);
+  call.session.device.remove(address, size);
+  for (const DeviceRegion& mapping : mappings) dropMapping(call, mapping.owner);
   return CUDA_SUCCESS;
 }
 
@@ -147,14 +179,33 @@ Result cuMemSetAccess(uint64_t address, uint64_t size, const AccessDescription* 
                       uint64_t count) {
   constexpr uint64_t kMaxLocations = 1024;
   Call call(Needs::kInit);
+  Session& session = call.session;
   require(descriptions != nullptr && count > 0 && count <= kMaxLocations);
-  require(call.session.device.isReserved(address, size));
+  std::vector<DeviceRegion> mappings = mappingsOf(session, address, size);
+  std::vector<AccessDescription> forDevice;
+  std::optional<MemoryAccess> forHost;
   for (const AccessDescription& description : std::span(descriptions, count)) {
-    if (description.locationType > Location::kDevice) refuse("for access from the host");
+    auto [type, id, flags] = description;
+    if (!Location{static_cast<Location::Type>(type), id}.isHost()) {
+      forDevice.push_back(description);
+      continue;
+    }
+    require(flags == kAccessNone || flags == kAccessRead || flags == kAccessReadWrite);
+    require(coverExactly(mappings, size) && mappings.front().address == address);
+    for (const DeviceRegion& mapping : mappings) {
+      require(session.objects.at(mapping.owner).state<Physical>().properties.location.isHost());
+    }
+    forHost = static_cast<MemoryAccess>(flags);
   }
-  call.await(frames::yoSetAccess{address, size, {descriptions, count * sizeof *descriptions}});
-  for (DeviceRegion& region : call.session.device.within(address, size)) {
-    region.access = static_cast<MemoryAccess>(descriptions[count - 1].flags);
+  if (!forDevice.empty()) {
+    call.await(frames::yoSetAccess{address, size, Bytes::ofAll(forDevice)});
+    for (DeviceRegion& region : session.device.within(address, size)) {
+      region.access = static_cast<MemoryAccess>(forDevice.back().flags);
+    }
+  }
+  for (const DeviceRegion& mapping : mappingsOf(session, address, size)) {
+    MemoryAccess now = hostAccessAt(session, mapping.address);
+    if (forHost || now != kAccessNone) setHostAccess(call, mapping, forHost.value_or(now));
   }
   return CUDA_SUCCESS;
 }
@@ -165,7 +216,7 @@ Result cuMemGetAccess(uint64_t* flags, const Location* location, uint64_t addres
   bool onDevice = location->type == Location::kDevice;
   if (onDevice) requireDevice(location->id);
   MemoryAccess access = mappingAt(call.session, address).access;
-  *flags = onDevice ? access : kAccessNone;
+  *flags = onDevice ? access : hostAccessAt(call.session, address);
   return CUDA_SUCCESS;
 }
 
@@ -175,6 +226,7 @@ Result cuMemExportToShareableHandle(void* descriptor, Handle handle, int32_t typ
   requireDescriptorType(type);
   Object& object = findPhysical(call, handle);
   require((object.state<Physical>().properties.handleTypes & type) != 0);
+  if (object.state<Physical>().properties.location.isHost()) refuse("for memory on the host");
   uint64_t size = object.state<Physical>().size;
   Reply reply = call.await(frames::yoExportPhysical{object.id});
   Ticket ticket = Ticket::from(Ticket::Subject::kPhysical, reply);

@@ -1,6 +1,7 @@
 #include "memory/boxes.h"
 
 #include "memory/exposure.h"
+#include "memory/synchrony.h"
 #include "session/waits.h"
 
 namespace yonder {
@@ -156,10 +157,9 @@ class BoxCopy {
     if (isContiguous(from_) && isContiguous(to_)) {
       return transfer(call_, stream, to_.place, from_.place, extent_.bytes(), timing);
     }
-    auto makesWait = [&](const Side& side) {
-      return !side.isArray() && makesCallWait(session, side.place);
-    };
-    bool waits = timing == Timing::kSynchronous && (makesWait(to_) || makesWait(from_));
+    if (timing == Timing::kSynchronous) awaitOtherContexts(call_, to_.place, from_.place);
+    bool waits = timing == Timing::kSynchronous &&
+                 (makesCallWait(session, to_.place) || makesCallWait(session, from_.place));
     if (waits && stream.capture) fail(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     if (isCopiedOnHost(stream, to_.place, from_.place, timing)) return copyOnHost(stream);
 

@@ -13,17 +13,38 @@ constexpr uint64_t kSmallBytes = 64 << 10;
 // A parameter of up to this size has no room for a stray word.
 constexpr uint32_t kDenseParameterBytes = 64;
 
+// Visits the words at odd places that are in the range of host memory, as in a packed structure.
+// All of that range has one or two values in its sixth byte, which is quick to search for.
+template <class Visitor>
+void forEachUnalignedAddress(const AddressRange& range, Bytes bytes, Visitor visit) {
+  constexpr size_t kByte = 5;
+  if (bytes.size <= 8) return;
+  const char* first = static_cast<const char*>(bytes.data) + kByte;
+  const char* end = first + bytes.size - 7;
+  uint64_t last = (range.hostBase() + AddressRange::kHostBytes - 1) >> 8 * kByte;
+  for (uint64_t value = range.hostBase() >> 8 * kByte; value <= last; value++) {
+    for (const char* at = first; at < end; at++) {
+      at = static_cast<const char*>(std::memchr(at, static_cast<int>(value), end - at));
+      if (at == nullptr) break;
+      size_t offset = at - first;
+      if (offset % 8 != 0 && range.isHost(load<uint64_t>(bytes.data, offset))) visit(offset);
+    }
+  }
+}
+
 // Marks the pinned memory that these bytes point into as mapped, and lists what was not yet.
 // Says whether they point into any.
 bool findTargets(Session& session, Bytes bytes, std::vector<Pinned*>& targets) {
   bool found = false;
-  for (size_t offset = 0; offset + 8 <= bytes.size; offset += 8) {
+  auto look = [&](size_t offset) {
     auto word = load<uint64_t>(bytes.data, offset);
     Pinned* pinned = session.range.isHost(word) ? session.host.find(word) : nullptr;
-    if (pinned == nullptr || pinned->freed || pinned->origin == Pinned::Origin::kBorrowed) continue;
+    if (pinned == nullptr || pinned->freed || pinned->origin == Pinned::Origin::kBorrowed) return;
     found = true;
     if (!std::exchange(pinned->mapped, true)) targets.push_back(pinned);
-  }
+  };
+  for (size_t offset = 0; offset + 8 <= bytes.size; offset += 8) look(offset);
+  forEachUnalignedAddress(session.range, bytes, look);
   return found;
 }
 
@@ -45,10 +66,13 @@ void publishOne(Call& call, Pinned& pinned, uint64_t offset, uint64_t size,
                                : session.host.expose(pinned, repeat);
   send(call, patches);
   if (!wasExposed) call.append(frames::yoExpose{pinned.address});
-  // Borrowed memory may have become a stack, which is full of stale addresses.
-  if (pinned.origin == Pinned::Origin::kBorrowed) return;
   for (const auto& patch : patches) {
     for (const Patch::Line& line : patch->lines) {
+      // A signal brings the changes to all other memory with it.
+      bool isOwn = line.address - (pinned.address & -Patch::kLineBytes) < pinned.size;
+      if (isOwn ? pinned.origin == Pinned::Origin::kBorrowed
+                : session.host.isBorrowedLine(line.address))
+        continue;
       findTargets(session, Bytes::of(line.bytes), targets);
       session.device.noteUseOfGlobals(call, Bytes::of(line.bytes));
     }
@@ -72,6 +96,11 @@ void publish(Call& call, Pinned& pinned, uint64_t offset, uint64_t size) {
 
 template <class Predicate>
 void publishExposed(Call& call, Predicate isReachable) {
+  std::vector<Pinned*> targets;
+  for (uint64_t address : call.session.host.takeNamedInAnswers()) {
+    findTargets(call.session, Bytes::of(address), targets);
+  }
+  publishAll(call, targets);
   const std::vector<Pinned*>& exposed = call.session.host.exposed();
   for (size_t index = 0, count = exposed.size(); index < count; index++) {
     if (isReachable(*exposed[index])) publish(call, *exposed[index], 0, exposed[index]->size);
@@ -120,11 +149,11 @@ void shareWithKernel(Call& call, const Stream* stream, Bytes arguments,
   Session& session = call.session;
   session.device.noteUseOfGlobals(call, arguments);
   if (session.host.all().empty()) return;
-  for (size_t offset = 0; offset + 8 <= arguments.size; offset += 8) {
+  auto look = [&](size_t offset) {
     auto word = load<uint64_t>(arguments.data, offset);
-    if (!session.range.isHost(word) && !session.host.anyElsewhere()) continue;
+    if (!session.range.isHost(word) && !session.host.anyElsewhere()) return;
     Pinned* pinned = session.host.find(word);
-    if (pinned == nullptr || pinned->freed || pinned->origin == Pinned::Origin::kBorrowed) continue;
+    if (pinned == nullptr || pinned->freed || pinned->origin == Pinned::Origin::kBorrowed) return;
     if (word - pinned->device >= pinned->size) {
       if (isInDenseParameter(layout, offset)) warnOfHostAddress(*pinned);
     } else if (!pinned->mapped) {
@@ -133,7 +162,9 @@ void shareWithKernel(Call& call, const Stream* stream, Bytes arguments,
       pinned->mapped = pinned->size <= kSmallBytes || isInDenseParameter(layout, offset);
       share(call, stream, *pinned, pinned->address, pinned->size);
     }
-  }
+  };
+  for (size_t offset = 0; offset + 8 <= arguments.size; offset += 8) look(offset);
+  forEachUnalignedAddress(session.range, arguments, look);
   publishExposed(call, [](const Pinned& pinned) { return pinned.mapped; });
 }
 

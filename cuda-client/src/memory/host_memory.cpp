@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/messages.h"
+
 namespace yonder {
 namespace {
 
@@ -14,6 +16,14 @@ constexpr uint64_t kNotYetSent = UINT64_MAX;
 
 // Data is searched for these addresses. From here on, few pairs of ordinary numbers look like one.
 constexpr uint64_t kFirstOffset = 0x9e00'0000;
+
+void warnOfLateAddress() {
+  static bool warned = false;
+  if (std::exchange(warned, true)) return;
+  say("the address of pinned memory was stored where kernels can read it while a callback was due. "
+      "Kernels that are launched from now on can use it, but one that was launched before would "
+      "see stale bytes: call cudaHostGetDevicePointer for that memory first");
+}
 
 }  // namespace
 
@@ -135,10 +145,86 @@ void HostMemory::addEverything(Pinned& pinned, PatchBuilder& builder) {
 Patches HostMemory::changes(Pinned& pinned, uint64_t offset, uint64_t size, bool repeat) {
   std::lock_guard lock(mutex_);
   PatchBuilder builder(lastPatch_);
-  shadows_.compare(pinned, offset, size, builder);
+  compare(&pinned, offset, size, builder);
   // An answer may have taken the changes. The worker must have those before the work that follows.
   if (std::exchange(answeredWithChanges_, false) && builder.patches.empty()) builder.begin();
   return keepIf(repeat, std::move(builder.patches));
+}
+
+void HostMemory::compare(Pinned* only, uint64_t offset, uint64_t size, PatchBuilder& builder) {
+  struct Reading {
+    Pinned* pinned;
+    uint64_t address, size, value;
+  };
+  std::vector<Reading> changed;
+  for (auto entry = signals_.begin(); entry != signals_.end();) {
+    auto [address, bytes, ended] = entry->second;
+    // One that has ended is read once more, since the report of its page may have been used up.
+    entry = ended ? signals_.erase(entry) : std::next(entry);
+    Pinned* pinned = entryHolding(pinned_, address);
+    if (pinned == nullptr || !pinned->shadow) continue;
+    const char* word = pointerTo(pinned->host + (address - pinned->address));
+    uint64_t value =
+        bytes == sizeof(uint32_t)
+            ? __atomic_load_n(reinterpret_cast<const uint32_t*>(word), __ATOMIC_ACQUIRE)
+            : __atomic_load_n(reinterpret_cast<const uint64_t*>(word), __ATOMIC_ACQUIRE);
+    builder.held.emplace_back(address, bytes);
+    if (Shadows::differs(*pinned, address, {&value, bytes})) {
+      changed.push_back({pinned, address, bytes, value});
+    }
+    if (ended) builder.held.pop_back();
+  }
+  if (only != nullptr && changed.empty()) return shadows_.compare(*only, offset, size, builder);
+  for (Pinned* pinned : exposed_) shadows_.compare(*pinned, 0, pinned->size, builder);
+  auto held = std::exchange(builder.held, {});
+  for (const Reading& each : changed) {
+    // For a word that was not held back, the comparison may have sent a newer value.
+    bool wasHeld = std::ranges::find(held, std::pair(each.address, each.size)) != held.end();
+    const char* now = pointerTo(each.pinned->host + (each.address - each.pinned->address));
+    Bytes bytes{wasHeld ? static_cast<const void*>(&each.value) : now, each.size};
+    Shadows::add(*each.pinned, each.address, bytes, builder);
+  }
+}
+
+void HostMemory::beginSignal(uint64_t number, uint64_t address, uint64_t size) {
+  std::lock_guard lock(mutex_);
+  signals_[number] = {address, size};
+}
+
+void HostMemory::endSignal(uint64_t number) {
+  std::lock_guard lock(mutex_);
+  signals_.at(number).ended = true;
+}
+
+// Exposing takes the session's lock and the first lane, so an answer must leave it to the next
+// launch.
+void HostMemory::noteNamedIn(const Patch& patch) {
+  for (const Line& line : patch.lines) {
+    for (uint64_t offset = 0; offset < kLineBytes; offset += sizeof(uint64_t)) {
+      auto word = load<uint64_t>(line.bytes, offset);
+      const Pinned* target = range_.isHost(word) ? entryHolding(pinned_, word) : nullptr;
+      if (target == nullptr || target->origin == Pinned::Origin::kBorrowed ||
+          isBorrowedLine(line.address)) {
+        continue;
+      }
+      namedInAnswers_.insert(target->address);
+      anyNamed_ = true;
+      if (!target->shadow) warnOfLateAddress();
+    }
+  }
+}
+
+bool HostMemory::isBorrowedLine(uint64_t line) {
+  auto after = pinned_.lower_bound(line + kLineBytes);
+  return after != pinned_.begin() && std::prev(after)->second.origin == Pinned::Origin::kBorrowed;
+}
+
+std::vector<uint64_t> HostMemory::takeNamedInAnswers() {
+  if (!anyNamed_) return {};
+  std::lock_guard lock(mutex_);
+  anyNamed_ = false;
+  auto named = std::exchange(namedInAnswers_, {});
+  return {named.begin(), named.end()};
 }
 
 Patches HostMemory::conceal(Pinned& pinned, bool repeat) {
@@ -166,7 +252,10 @@ Patches HostMemory::changesForAnswer(uint64_t acknowledged) {
   for (const Repeated& kept : repeated_) builder.patches.push_back(kept.patch);
   repeated_.clear();
   uint64_t before = lastPatch_;
-  for (Pinned* pinned : exposed_) shadows_.compare(*pinned, 0, pinned->size, builder);
+  compare(nullptr, 0, 0, builder);
+  for (const auto& patch : builder.patches) {
+    if (patch->number > before) noteNamedIn(*patch);
+  }
   answeredWithChanges_ |= lastPatch_ != before;
   return std::move(builder.patches);
 }

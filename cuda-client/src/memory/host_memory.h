@@ -1,9 +1,11 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <vector>
 
 #include "link/notice_reader.h"
@@ -40,6 +42,8 @@ class HostMemory {
   }
   // Registered memory and variables, which lie outside the range.
   Pinned* findElsewhere(uint64_t address, uint64_t size = 1);
+  // Borrowed memory may have become a stack, which is full of stale addresses.
+  bool isBorrowedLine(uint64_t line);
   bool anyElsewhere() const { return !elsewhere_.empty(); }
   std::map<uint64_t, Pinned>& all() { return pinned_; }
   const std::vector<Pinned*>& exposed() const { return exposed_; }
@@ -58,10 +62,16 @@ class HostMemory {
   // An empty patch, which the worker takes only after all those of the second lane.
   Patches conceal(Pinned& pinned, bool repeat);
   void sentUpTo(uint64_t position, uint64_t acknowledged);
+  // The pinned memory whose addresses the answers to callbacks have carried since the last call.
+  std::vector<uint64_t> takeNamedInAnswers();
 
   // These are for any thread.
 
   Patches changesForAnswer(uint64_t acknowledged);
+  // A signal is a word that work in flight waits for. A change to it travels after the changes to
+  // all exposed memory that were made before it. The address is the mirror's.
+  void beginSignal(uint64_t number, uint64_t address, uint64_t size);
+  void endSignal(uint64_t number);
   void receiveDelivery(const NoticeHeader& header, NoticeReader& reader);
   void receivePatch(const std::string& body);
   std::string snapshot(uint64_t address, uint64_t size);
@@ -77,6 +87,15 @@ class HostMemory {
     uint64_t position;
   };
 
+  struct Signal {
+    uint64_t address;
+    uint64_t size;
+    bool ended = false;
+  };
+
+  // With a null `only`, all exposed memory.
+  void compare(Pinned* only, uint64_t offset, uint64_t size, PatchBuilder& builder);
+  void noteNamedIn(const Patch& patch);
   void addEverything(Pinned& pinned, PatchBuilder& builder);
   Patches keepIf(bool repeat, Patches patches);
   void dropAcknowledged(uint64_t acknowledged);
@@ -90,6 +109,9 @@ class HostMemory {
   Shadows shadows_;
   std::map<uint64_t, Delivery> deliveries_;
   std::deque<Repeated> repeated_;
+  std::map<uint64_t, Signal> signals_;
+  std::set<uint64_t> namedInAnswers_;
+  std::atomic<bool> anyNamed_{false};
   uint64_t lastPatch_ = 0;
   bool answeredWithChanges_ = false;
 };

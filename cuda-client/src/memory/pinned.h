@@ -27,6 +27,9 @@ struct Pinned {
     kRegistered,
     // A __managed__ variable. Its mirror is the driver's own variable.
     kVariable,
+    // A mapping of physical memory on the host. Its mirror is the node's own mapping, and its flags
+    // are the host's access.
+    kPhysical,
     // Pageable memory that a graph copies. The program may free it without notice.
     kBorrowed
   };
@@ -50,6 +53,8 @@ struct Pinned {
   uint64_t bufferId = 0;
   // The context that it ends with, or a variable's module.
   uint32_t owner = 0;
+  // The pool that it belongs to, or 0.
+  uint32_t pool = 0;
   bool freed = false;
   bool syncMemops = false;
   // Empty until the first advice or prefetch.

@@ -1,5 +1,6 @@
 #include "memory/pinning.h"
 
+#include "gateway/settings.h"
 #include "memory/exposure.h"
 
 namespace yonder {
@@ -47,6 +48,11 @@ void exposeNew(Call& call, Pinned& pinned) {
   pinned.mapped = true;
   call.session.host.exposeUnwritten(pinned);
   call.append(frames::yoExpose{pinned.address});
+}
+
+bool exposesAllPinned() {
+  static const bool kWanted = isOn("YONDER_EXPOSE_PINNED");
+  return kWanted;
 }
 
 void detach(Call& call, Pinned& pinned) {

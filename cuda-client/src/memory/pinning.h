@@ -14,6 +14,9 @@ Pinned& pinExisting(Call& call, Pinned::Origin origin, uint64_t host, uint64_t s
 // Any kernel may use this memory, which nothing has written yet.
 void exposeNew(Call& call, Pinned& pinned);
 
+// Whether the user wants that for all pinned memory.
+bool exposesAllPinned();
+
 // Leaves the program's bytes alone from now on.
 void detach(Call& call, Pinned& pinned);
 

@@ -4,6 +4,9 @@
 
 namespace yonder {
 
+// Fails unless adjoining mappings hold the range, and the host can access them all.
+void requireOpenMappings(Session& session, uint64_t address, uint64_t size);
+
 // Where one side of a copy or a fill lies.
 struct Place {
   // Fails if the range starts in CUDA's memory and runs past its allocation, has been freed, or
@@ -12,7 +15,8 @@ struct Place {
                   MemoryAccess access = kAccessRead) {
     if (Pinned* pinned = session.host.find(address)) {
       uint64_t offset = pinned->offsetOf(address);
-      require(!pinned->freed && size <= pinned->size - offset);
+      require(!pinned->freed);
+      if (size > pinned->size - offset) requireOpenMappings(session, address, size);
       require(access == kAccessRead || !pinned->isReadOnly());
       return {pinned->device + offset, false, pinned, pinned->host + offset};
     }
@@ -20,6 +24,10 @@ struct Place {
     require(isDevice ? session.device.holds(address, size, access)
                      : address != 0 && !session.range.isDevice(address) &&
                            !session.range.isHost(address));
+    if (isDevice && session.host.anyElsewhere() &&
+        session.host.findElsewhere(address, size) != nullptr) {
+      requireOpenMappings(session, address, size);
+    }
     return {address, isDevice, nullptr, address};
   }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <optional>
 
 #include "session/call.h"
@@ -23,28 +22,35 @@ struct StreamPoint {
   uint64_t mark = 0;
 };
 
-// A stream-ordered pool, over slabs of ordinary device memory. The worker knows only the slabs.
-// What a stream has freed is that stream's at once, and everyone's when the stream is known to
-// have got there. Under the session's lock.
+// A stream-ordered pool. What a stream has freed is that stream's at once, and everyone's when the
+// stream is known to have got there. Under the session's lock.
 class Pool {
  public:
   explicit Pool(const PoolProperties& given) : properties(given) {}
+  virtual ~Pool() = default;
 
-  // The address, or 0 if the device has no room. It may await replies.
-  uint64_t allocate(Call& call, const StreamPoint& at, uint64_t size);
-  void free(const StreamPoint& at, uint64_t address, uint64_t size);
+  static bool isOnDevice(const PoolProperties& given) {
+    return given.type == kAllocationPinned && given.location.type == Location::kDevice;
+  }
+  bool isOnDevice() const { return isOnDevice(properties); }
+
+  // The address, or 0 if there is no room. It may await replies.
+  virtual uint64_t allocate(Call& call, const StreamPoint& at, uint64_t size) = 0;
+  virtual void free(const StreamPoint& at, uint64_t address, uint64_t size) = 0;
   // No work may still use it.
-  void freeNow(uint64_t address, uint64_t size);
+  virtual void freeNow(uint64_t address, uint64_t size) = 0;
 
-  void afterWait(Call& call, std::optional<uint32_t> stream, uint64_t workMark);
-  // Gives unused slabs back, as long as this much stays.
-  void trim(Call& call, uint64_t keptBytes);
+  virtual void afterWait(Call& call, std::optional<uint32_t> stream, uint64_t workMark) = 0;
+  // Gives unused memory back, as long as this much stays.
+  virtual void trim(Call& call, uint64_t keptBytes) = 0;
   // Whether any stream is yet to reach one of its frees.
-  bool hasPendingFrees() const { return !lanes_.empty(); }
+  virtual bool hasPendingFrees() const = 0;
 
   const PoolProperties properties;
   // The three policies are only recorded, since no result depends on them.
   int32_t reusePolicies[3] = {1, 1, 1};
+  // For pinned memory. It is only recorded: a kernel can use the memory whatever it says.
+  MemoryAccess deviceAccess = kAccessNone;
   uint64_t releaseThreshold = 0;
   uint64_t reservedBytes = 0;
   uint64_t reservedHigh = 0;
@@ -55,25 +61,12 @@ class Pool {
   // It goes when its last allocation has.
   bool destroyed = false;
 
- private:
-  // What one stream has freed.
-  struct Lane {
-    StreamPoint last;
-    RangeAllocator recent;
-    // Freed before the fence, an event, was recorded at this mark.
-    RangeAllocator fenced;
-    uint32_t fence = 0;
-    uint64_t fencedAt = 0;
-  };
+ protected:
+  static constexpr uint64_t kSlabBytes = 32 << 20;
 
-  uint64_t take(uint64_t uniqueId, uint64_t size);
-  void collectFromOtherStreams(Call& call, uint64_t uniqueId);
-  bool grow(Call& call, uint64_t size);
-  void passFence(Call& call, Lane& lane);
-
-  std::map<uint64_t, uint64_t> slabs_;
-  RangeAllocator free_;
-  std::map<uint64_t, Lane> lanes_;
+  bool mayGrowBy(uint64_t size) const;
+  void noteReserved(uint64_t size) { reservedHigh = std::max(reservedHigh, reservedBytes += size); }
+  void noteUsed(uint64_t size) { usedHigh = std::max(usedHigh, usedBytes += size); }
 };
 
 }  // namespace yonder

@@ -1,12 +1,18 @@
 #include "memory/pools.h"
 
+#include "memory/device_pool.h"
+#include "memory/host_pool.h"
 #include "session/waits.h"
 
 namespace yonder {
 
 uint32_t Pools::create(Session& session, const PoolProperties& properties) {
   uint32_t id = session.objects.create(Kind::kPool, 0).id;
-  pools_[id] = std::make_shared<Pool>(properties);
+  if (Pool::isOnDevice(properties)) {
+    pools_[id] = std::make_shared<DevicePool>(properties);
+  } else {
+    pools_[id] = std::make_shared<HostPool>(properties);
+  }
   return id;
 }
 
@@ -17,17 +23,22 @@ uint32_t Pools::idOf(Call& call, Handle handle) {
 }
 
 void Pools::destroy(Call& call, uint32_t id) {
-  require(id != default_);
-  if (id == current_) current_ = 0;
+  auto isIt = [&](const auto& entry) { return entry.second == id; };
+  require(std::ranges::none_of(default_, isIt));
+  std::erase_if(current_, isIt);
   at(id).destroyed = true;
   afterWait(call, std::nullopt, 0);
 }
 
-uint32_t Pools::defaultPool(Session& session) {
-  if (default_ == 0) {
-    default_ = create(session, {kAllocationPinned, 0, {Location::kDevice, 0}, nullptr, 0, 0, {}});
-  }
-  return default_;
+uint32_t Pools::defaultPool(Session& session, const Home& home) {
+  uint32_t& id = default_[home];
+  if (id == 0) id = create(session, {home.type, 0, {home.location, home.id}, nullptr, 0, 0, {}});
+  return id;
+}
+
+uint32_t Pools::currentPool(Session& session, const Home& home) {
+  auto chosen = current_.find(home);
+  return chosen != current_.end() ? chosen->second : defaultPool(session, home);
 }
 
 uint64_t Pools::allocate(Call& call, uint32_t id, const Stream& stream, uint64_t size) {
@@ -37,7 +48,12 @@ uint64_t Pools::allocate(Call& call, uint32_t id, const Stream& stream, uint64_t
   uint64_t address = pool->allocate(call, point, size);
   if (address == 0 && reclaim(call)) address = pool->allocate(call, point, size);
   if (address == 0) fail(CUDA_ERROR_OUT_OF_MEMORY);
-  call.session.device.add({address, size, DeviceRegion::Origin::kPooled, call.session.newId(), id});
+  Session& session = call.session;
+  if (pool->isOnDevice()) {
+    session.device.add({address, size, DeviceRegion::Origin::kPooled, session.newId(), id});
+  } else {
+    session.host.find(address)->pool = id;
+  }
   return address;
 }
 

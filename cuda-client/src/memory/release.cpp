@@ -25,6 +25,7 @@ void destroyAll(Call& call, Kind kind, uint32_t context) {
 // Pools, physical memory and its mappings are the device's, and stay.
 void releaseMemory(Call& call, uint32_t context) {
   Session& session = call.session;
+  destroyAll<frames::cuTexRefDestroy>(call, Kind::kTexref, context);
   destroyAll<frames::yoDestroyTexture>(call, Kind::kTexture, context);
   destroyAll<frames::yoDestroySurface>(call, Kind::kSurface, context);
   destroyAll<frames::cuArrayDestroy>(call, Kind::kArray, context);
@@ -42,10 +43,13 @@ void releaseMemory(Call& call, uint32_t context) {
 std::function<void(Call&)> retire(Call& call, uint64_t address) {
   Session& session = call.session;
   if (Pinned* pinned = session.host.find(address)) {
-    require(pinned->origin == Pinned::Origin::kManaged && pinned->host == address &&
-            !pinned->freed);
+    require((pinned->origin == Pinned::Origin::kManaged || pinned->pool != 0) &&
+            pinned->host == address && !pinned->freed);
     pinned->freed = true;
-    return [pinned](Call& later) { unpin(later, *pinned); };
+    if (pinned->pool == 0) return [pinned](Call& later) { unpin(later, *pinned); };
+    return [pinned](Call& later) {
+      later.session.part<Pools>().at(pinned->pool).freeNow(pinned->host, pinned->size);
+    };
   }
   DeviceRegion* found = session.device.find(address);
   require(found != nullptr && found->address == address);

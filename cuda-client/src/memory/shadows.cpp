@@ -87,6 +87,9 @@ void addLines(Pinned& pinned, uint64_t address, uint64_t size, const char* bytes
       std::memcpy(line.bytes, shadow, kLineBytes);
       std::memcpy(line.bytes + (from - at), bytes + (from - address), length);
     }
+    for (uint64_t held = builder.heldMask(at); held != 0; held &= held - 1) {
+      line.bytes[std::countr_zero(held)] = shadow[std::countr_zero(held)];
+    }
     line.mask = differingBytes(line.bytes, shadow);
     if (line.mask == 0) continue;
     std::memcpy(shadow, line.bytes, kLineBytes);
@@ -128,6 +131,20 @@ void PatchBuilder::begin() {
   open_ = std::make_shared<Patch>();
   open_->number = ++lastNumber_;
   patches.push_back(open_);
+}
+
+uint64_t PatchBuilder::heldMask(uint64_t line) const {
+  uint64_t mask = 0;
+  for (auto [address, size] : held) mask |= Line::maskOf(line, address, size);
+  return mask;
+}
+
+bool Shadows::differs(const Pinned& pinned, uint64_t address, Bytes bytes) {
+  return std::memcmp(bytes.data, shadowAt(pinned, address), bytes.size) != 0;
+}
+
+void Shadows::add(Pinned& pinned, uint64_t address, Bytes bytes, PatchBuilder& builder) {
+  addLines(pinned, address, bytes.size, static_cast<const char*>(bytes.data), builder);
 }
 
 void Shadows::create(Pinned& pinned) {

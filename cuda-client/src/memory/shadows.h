@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "base/bytes.h"
 #include "memory/pinned.h"
 #include "memory/write_tracker.h"
 
@@ -34,7 +35,12 @@ class PatchBuilder {
   void add(const Patch::Line& line);
   void begin();
 
+  // Of the line at this address.
+  uint64_t heldMask(uint64_t line) const;
+
   Patches patches;
+  // Words whose changes are left out for now, by the mirror's address and their size.
+  std::vector<std::pair<uint64_t, uint64_t>> held;
 
  private:
   uint64_t& lastNumber_;
@@ -54,6 +60,10 @@ class Shadows {
 
   // Adds the differences in a range, and perhaps some around it, and brings the shadow up to date.
   void compare(Pinned& pinned, uint64_t offset, uint64_t size, PatchBuilder& builder);
+
+  // The same for bytes that were read earlier, from this address of the mirror.
+  static bool differs(const Pinned& pinned, uint64_t address, Bytes bytes);
+  static void add(Pinned& pinned, uint64_t address, Bytes bytes, PatchBuilder& builder);
 
   // Writes what the device changed into the memory and its shadow.
   static void apply(Pinned& pinned, const Patch::Line& line);

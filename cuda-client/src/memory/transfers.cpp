@@ -1,6 +1,7 @@
 #include "memory/transfers.h"
 
 #include "memory/exposure.h"
+#include "memory/synchrony.h"
 #include "session/waits.h"
 
 namespace yonder {
@@ -78,6 +79,7 @@ void submit(Call& call, Stream& stream, const Place& to, const Place& from, uint
 void transfer(Call& call, Stream& stream, const Place& to, const Place& from, uint64_t size,
               Timing timing) {
   Session& session = call.session;
+  if (timing == Timing::kSynchronous) awaitOtherContexts(call, to, from);
   bool waits = timing == Timing::kSynchronous &&
                (makesCallWait(session, to) || makesCallWait(session, from));
   if (waits && stream.capture) fail(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
@@ -114,10 +116,6 @@ bool isCopiedOnHost(const Stream& stream, const Place& to, const Place& from, Ti
   return !to.isDevice && !from.isDevice && !stream.capture &&
          (timing == Timing::kSynchronous || to.isPageable() ||
           !(to.isManaged() || from.isManaged()));
-}
-
-bool makesCallWait(Session& session, const Place& place) {
-  return !place.isDevice || session.device.find(place.address)->syncMemops;
 }
 
 // When its staging buffers run out, the worker can do nothing but wait for them. That must not be

@@ -21,9 +21,6 @@ void readInOrder(Call& call, Stream& stream, const Place& from, SourceOrder orde
 // Whether the client copies between these itself, once the stream is idle.
 bool isCopiedOnHost(const Stream& stream, const Place& to, const Place& from, Timing timing);
 
-// Whether a synchronous copy or fill returns only when the device has done with this memory.
-bool makesCallWait(Session& session, const Place& place);
-
 // Before a copy that passes this many bytes through the worker's staging buffers.
 void makeRoomToStage(Call& call, Stream& stream, uint64_t size);
 

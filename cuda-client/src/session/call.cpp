@@ -12,6 +12,7 @@
 #include "memory/release.h"
 #include "memory/variables.h"
 #include "session/captures.h"
+#include "session/legacy_streams.h"
 #include "session/statistics.h"
 
 namespace yonder {
@@ -61,13 +62,12 @@ Stream& Call::findStream(Handle handle) {
   requireContext(session);
   if (value == kStreamPerThread || (value == 0 && thisThread.perThreadDefault)) {
     if (thisThread.current != thisThread.context) fail(CUDA_ERROR_INVALID_HANDLE);
-    return perThreadStream();
+    return thisThread.context == kPrimaryContext ? perThreadStream() : threadStreamInContext(*this);
   }
-  if (thisThread.current != thisThread.context) return greenDefaultStream();
-  return static_cast<Stream&>(session.objects.at(0));
+  return legacyStreamOf(*this, thisThread.current);
 }
 
-// It serves every context, and so ends with none.
+// It serves every life of the primary context, and so ends with none.
 Stream& Call::perThreadStream() {
   if (thisThread.perThreadStream == 0) {
     Stream& stream = createStream(0, 0);
@@ -78,16 +78,10 @@ Stream& Call::perThreadStream() {
   return static_cast<Stream&>(session.objects.at(thisThread.perThreadStream));
 }
 
-Stream& Call::greenDefaultStream() {
-  uint32_t& id = session.contexts[thisThread.current].greenDefaultStream;
-  if (id == 0) id = createStream(kStreamNonBlocking, 0).id;
-  return static_cast<Stream&>(session.objects.at(id));
-}
-
 Stream& Call::createStream(uint32_t flags, int32_t priority, uint32_t context) {
   uint32_t green = session.contexts[context].green;
-  if (green != 0 && flags == 0) refuse("for a blocking stream in a green context");
   auto& stream = static_cast<Stream&>(session.objects.create(Kind::kStream, 0));
+  stream.context = stream.orderedIn = context;
   stream.flags = flags;
   stream.priority = priority;
   stream.uniqueId = session.newId();
@@ -97,7 +91,8 @@ Stream& Call::createStream(uint32_t flags, int32_t priority, uint32_t context) {
     stream.green = context;
     append(frames::yoCreateGreenStream{stream.id, green, priority});
   } else {
-    append(frames::cuStreamCreateWithPriority{stream.id, flags, priority});
+    uint32_t toDriver = stream.isOrderedByClient() ? kStreamNonBlocking : flags;
+    append(frames::cuStreamCreateWithPriority{stream.id, toDriver, priority});
   }
   return stream;
 }
@@ -105,7 +100,10 @@ Stream& Call::createStream(uint32_t flags, int32_t priority, uint32_t context) {
 Stream& Call::submitTo(Handle handle) {
   Stream& stream = findStream(handle);
   if (!session.captures.empty()) checkCaptureAllowsWork(session, stream);
-  if (stream.isBlocking()) {
+  if (stream.isOrderedByClient()) {
+    ordered_ = stream.id;
+    orderWithLegacy(*this, stream);
+  } else if (stream.isBlocking()) {
     auto& legacy = static_cast<Stream&>(session.objects.at(0));
     stream.afterCallback =
         std::max(stream.afterCallback,
@@ -137,7 +135,7 @@ void Call::noteGlobal(const Reply& reply, uint32_t owner) {
 void Call::noteWorkOn(uint32_t stream) {
   auto& target = static_cast<Stream&>(session.objects.at(stream));
   target.workAt = session.workMark;
-  if (target.isBlocking()) {
+  if (target.isBlocking() && !target.isOrderedByClient()) {
     (target.isLegacy() ? session.legacyWorkAt : session.blockingWorkAt) = session.workMark;
   }
 }
@@ -163,6 +161,8 @@ void Call::finish(std::span<Link::Waiter> waiters) {
   for (Link::Waiter& waiter : waiters) session.link.wait(waiter);
   if (statistics != nullptr) statistics->countWait(thisThread.callName, Clock::now() - start);
   lock_.lock();
+  // Another thread may have ordered the stream meanwhile, and this call's work is yet to come.
+  if (ordered_ != 0) noteOrderedWork(session, ordered_);
 
   for (const Link::Waiter& waiter : waiters) {
     Result result = waiter.reply.result;

@@ -252,9 +252,10 @@ class Call {
   void noteWorkOn(uint32_t stream);
   void noteDescription(uint32_t function, Reply& reply);
   Stream& perThreadStream();
-  Stream& greenDefaultStream();
 
   std::unique_lock<std::mutex> lock_;
+  // The stream that this call submits to, if the client orders it.
+  uint32_t ordered_ = 0;
 };
 
 }  // namespace yonder

@@ -10,7 +10,9 @@ std::vector<Capture*> capturesOfBlockingStreams(Session& session) {
   if (session.captures.empty()) return captures;
   for (uint32_t id : session.objects.idsOf(Kind::kStream)) {
     auto& stream = static_cast<Stream&>(session.objects.at(id));
-    if (stream.capture && stream.isBlocking()) captures.push_back(stream.capture.get());
+    if (stream.capture && stream.isBlocking() && stream.orderedIn == thisThread.current) {
+      captures.push_back(stream.capture.get());
+    }
   }
   return captures;
 }

@@ -29,7 +29,6 @@ struct Context {
   int users = 0;
 
   // The rest is under the session's lock.
-  uint32_t greenDefaultStream = 0;
   int32_t cacheConfig = 0;
   std::map<int32_t, uint64_t> limits;
 };

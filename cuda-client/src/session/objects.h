@@ -75,7 +75,9 @@ struct Polling {
 };
 
 struct Stream : Object {
-  bool isLegacy() const { return id == 0; }
+  bool isLegacy() const { return id == 0 || standsForLegacy; }
+  // See legacy_streams.h.
+  bool isOrderedByClient() const { return orderedIn != kPrimaryContext && isBlocking(); }
   bool isBlocking() const { return (flags & kStreamNonBlocking) == 0; }
 
   uint32_t flags = 0;
@@ -83,6 +85,9 @@ struct Stream : Object {
   uint64_t uniqueId = 0;
   // The number of its green context, or 0.
   uint32_t green = 0;
+  // The context whose legacy stream it is, or is ordered with.
+  uint32_t orderedIn = kPrimaryContext;
+  bool standsForLegacy = false;
   // The newest callback that work on this stream comes after.
   uint64_t afterCallback = 0;
   // The session's work mark when a wait last found the stream idle.

@@ -45,6 +45,7 @@ Result stayPending(Call& call) {
 // that the program's own work does not have.
 bool canWatch(const Session& session, const Stream& stream) {
   if (stream.capture) return false;
+  if (stream.isOrderedByClient()) return true;
   if (stream.isLegacy()) return session.legacyWorkAt >= session.blockingWorkAt;
   return !stream.isBlocking() || stream.workAt > session.legacyWorkAt;
 }
@@ -104,7 +105,7 @@ Result awaitStream(Call& call, Stream& stream, Patience patience) {
   bool queries = patience == Patience::kQuery;
   if (queries && isKnownPending(session, stream.polling)) return stayPending(call);
   // A wait is a record on the stream.
-  if (!queries && stream.isLegacy()) session.legacyWorkAt = mark;
+  if (!queries && stream.id == 0) session.legacyWorkAt = mark;
 
   uint32_t id = stream.id;
   uint64_t news = session.watches.news();

@@ -146,6 +146,12 @@ CUfunction FunctionOf(Kernel* kernel) {
   return function;
 }
 
+inline int AttributeOf(CUdevice_attribute attribute) {
+  int value = 0;
+  CHECK(cuDeviceGetAttribute(&value, attribute, 0));
+  return value;
+}
+
 inline CUdeviceptr Address(const void* pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }
 
 template <class Handle>

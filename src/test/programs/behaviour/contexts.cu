@@ -81,6 +81,109 @@ CASE(AContextThatAnotherThreadDestroysSaysSo) {
   CHECK(cuCtxPopCurrent(&context));
 }
 
+// It is current while it lives.
+struct Context : Owned<CUcontext> {
+  explicit Context(unsigned flags = 0) {
+    CHECK(cuCtxCreate(&handle_, nullptr, flags, 0));
+    for (CUfunction loaded : {FunctionOf(WriteRamp), FunctionOf(Increase), FunctionOf(Linger)}) {
+      EXPECT(loaded != nullptr);
+    }
+  }
+  ~Context() { cuCtxDestroy(handle_); }
+};
+
+CASE(ALegacyStreamDoesNotWaitForAnotherContexts) {
+  CUcontext primary = Current();
+  Device<> first;
+  Context context;
+  Device<> second;
+  Middle();
+  for (bool primaryIsHeld : {true, false}) {
+    CHECK(cuCtxPushCurrent(primaryIsHeld ? primary : context));
+    Gate gate(nullptr);
+    CHECK(cuCtxSetCurrent(primaryIsHeld ? context : primary));
+    const Device<>& own = primaryIsHeld ? second : first;
+    WriteRamp<<<1, 32>>>(own, kCount, 4);
+    EXPECT_RAMP(own.Read().data(), kCount, 4);
+    CHECK(cuCtxPopCurrent(nullptr));
+  }
+}
+
+CASE(EveryContextOrdersItsBlockingStreamsWithItsLegacyStream) {
+  Context context;
+  Device<> device;
+  Stream blocking(cudaStreamDefault);
+  for (cudaStream_t stream : {cudaStream_t{blocking}, cudaStreamPerThread}) {
+    Linger<<<1, 1, 0, stream>>>();
+    WriteRamp<<<1, 32, 0, stream>>>(device, kCount, 1);
+    Middle();
+    Increase<<<1, 32>>>(device, kCount, 10);
+    Linger<<<1, 1>>>();
+    Increase<<<1, 32>>>(device, kCount, 10);
+    Pinned<> host;
+    CopyAsync(host, device, stream);
+    CHECK(cudaStreamSynchronize(stream));
+    EXPECT_RAMP(host, kCount, 21);
+  }
+  {
+    Stream destroyed(cudaStreamDefault);
+    Linger<<<1, 1, 0, destroyed>>>();
+    WriteRamp<<<1, 32, 0, destroyed>>>(device, kCount, 7);
+  }
+  EXPECT_RAMP(device.Read().data(), kCount, 7);
+}
+
+CASE(OnlyItsOwnContextsCaptureForbidsALegacyStream) {
+  CUcontext primary = Current();
+  Device<> device;
+  Context context;
+  Stream blocking(cudaStreamDefault);
+  CUgraph graph = nullptr;
+  CUstreamCaptureStatus status;
+  Middle();
+  CHECK(cuStreamBeginCapture(blocking, CU_STREAM_CAPTURE_MODE_RELAXED));
+  EXPECT_EQ(cuStreamIsCapturing(nullptr, &status), CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+  CHECK(cuCtxPushCurrent(primary));
+  EXPECT_EQ(cuMemsetD32Async(Address(device), 9, kCount, nullptr), CUDA_SUCCESS);
+  CHECK(cuCtxPopCurrent(nullptr));
+  CHECK(cuStreamEndCapture(blocking, &graph));
+  CHECK(cuGraphDestroy(graph));
+  EXPECT_EQ(cuStreamBeginCapture(nullptr, CU_STREAM_CAPTURE_MODE_RELAXED),
+            CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+}
+
+CASE(ACopyBetweenContextsFollowsTheWorkOfBoth) {
+  CUcontext primary = Current();
+  Device<> source;
+  Context context;
+  Device<> target;
+  Middle();
+  CHECK(cuCtxPushCurrent(primary));
+  Linger<<<1, 1>>>();
+  WriteRamp<<<1, 32>>>(source, kCount, 3);
+  CHECK(cuCtxPopCurrent(nullptr));
+  CHECK(cuMemcpyPeer(Address(target), context, Address(source), primary, kBytes));
+  EXPECT_RAMP(target.Read().data(), kCount, 3);
+}
+
+CASE(AContextCanMakeEverySynchronousCopyAndFillWait) {
+  Context context(CU_CTX_SYNC_MEMOPS);
+  Device<> first, second;
+  Event before;
+  unsigned flags = 0;
+  CHECK(cuCtxGetFlags(&flags));
+  EXPECT_EQ(flags & CU_CTX_SYNC_MEMOPS, CU_CTX_SYNC_MEMOPS);
+  Middle();
+  for (bool fills : {true, false}) {
+    Linger<<<1, 1>>>();
+    CHECK(cuEventRecord(before, nullptr));
+    CHECK(fills ? cuMemsetD32(Address(first), 5, kCount)
+                : cuMemcpyDtoD(Address(second), Address(first), kBytes));
+    EXPECT_EQ(cuEventQuery(before), CUDA_SUCCESS);
+  }
+  EXPECT_EQ(second.Read()[kCount - 1], 5);
+}
+
 CASE(AContextRecordsAndAwaitsEvents) {
   Device<> device;
   Pinned<> host;

@@ -14,12 +14,6 @@ __global__ void Unpack(int* to, Wide wide) {
   for (int i = threadIdx.x; i < kCount; i += blockDim.x) to[i] = wide.values[i];
 }
 
-static int DeviceAttribute(CUdevice_attribute attribute) {
-  int value = 0;
-  CHECK(cuDeviceGetAttribute(&value, attribute, 0));
-  return value;
-}
-
 template <class Value>
 static Value PointerAttribute(CUpointer_attribute attribute, const void* pointer) {
   Value value{};
@@ -60,8 +54,8 @@ CASE(DeviceDescribesItselfConsistently) {
   EXPECT_EQ(total, bytes);
   EXPECT_EQ(std::strcmp(properties.name, name), 0);
   EXPECT_EQ(std::memcmp(&properties.uuid, &uuid, sizeof uuid), 0);
-  EXPECT_EQ(std::stoi(bus, nullptr, 16), DeviceAttribute(CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID));
-  EXPECT_EQ(DeviceAttribute(CU_DEVICE_ATTRIBUTE_WARP_SIZE), 32);
+  EXPECT_EQ(std::stoi(bus, nullptr, 16), AttributeOf(CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID));
+  EXPECT_EQ(AttributeOf(CU_DEVICE_ATTRIBUTE_WARP_SIZE), 32);
 }
 
 CASE(EachThreadHasAStackOfContexts) {
@@ -195,7 +189,7 @@ CASE(ClustersFitWhereTheDeviceHasThem) {
   int clusters = 0;
   CUresult result = cuOccupancyMaxActiveClusters(&clusters, FunctionOf(Increase), &config);
   EXPECT_EQ(result == CUDA_SUCCESS && clusters > 0,
-            DeviceAttribute(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH));
+            AttributeOf(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH));
 }
 
 CASE(ArgumentsInOneBufferAreCopiedAtTheCall) {
@@ -405,6 +399,24 @@ CASE(TheLinkerMakesAnImageAndExplainsBadInput) {
   EXPECT_EQ(cuLinkAddData(link, CU_JIT_INPUT_PTX, bad, sizeof bad, "bad.ptx", 0, nullptr, nullptr),
             CUDA_ERROR_INVALID_PTX);
   EXPECT(log[0] != '\0');
+  CHECK(cuLinkDestroy(link));
+}
+
+// The compiler adds its own lines only when the driver's cache does not have the code.
+CASE(TheLinkerFillsItsInformationLog) {
+  char log[4096] = "";
+  CUjit_option options[] = {CU_JIT_INFO_LOG_BUFFER, CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES,
+                            CU_JIT_LOG_VERBOSE};
+  void* values[] = {log, reinterpret_cast<void*>(sizeof log), reinterpret_cast<void*>(1)};
+  CUlinkState link = nullptr;
+  void* image = nullptr;
+  size_t size = 0;
+  CHECK(cuLinkCreate(3, options, values, &link));
+  CHECK(cuLinkAddData(link, CU_JIT_INPUT_PTX, const_cast<char*>(kPtx), sizeof kPtx, "store.ptx", 0,
+                      nullptr, nullptr));
+  Middle();
+  CHECK(cuLinkComplete(link, &image, &size));
+  EXPECT(std::strstr(log, "info    : ") != nullptr);
   CHECK(cuLinkDestroy(link));
 }
 

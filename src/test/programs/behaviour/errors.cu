@@ -156,3 +156,23 @@ CASE(ErrorsHaveNamesAndTexts) {
   EXPECT_EQ(std::strcmp(text, "out of memory"), 0);
   EXPECT_EQ(cuGetErrorString(static_cast<CUresult>(998), &text), CUDA_ERROR_INVALID_VALUE);
 }
+
+CASE(CallsForOtherDevicesFailAsTheAttributesSay) {
+  constexpr size_t kSize = 2 << 20;
+  Device<char> device(kSize);
+  bool flushes = (AttributeOf(CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_FLUSH_WRITES_OPTIONS) &
+                  CU_FLUSH_GPU_DIRECT_RDMA_WRITES_OPTION_HOST) != 0;
+  EXPECT_EQ(cuFlushGPUDirectRDMAWrites(CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TARGET_CURRENT_CTX,
+                                       CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TO_ALL_DEVICES),
+            flushes ? CUDA_SUCCESS : CUDA_ERROR_NOT_SUPPORTED);
+  int descriptor = -1;
+  auto exported = [&](int* target) {
+    return cuMemGetHandleForAddressRange(target, Address(device), kSize,
+                                         CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD, 0);
+  };
+  bool exports = AttributeOf(CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED) != 0;
+  EXPECT_EQ(exported(&descriptor), exports ? CUDA_SUCCESS : CUDA_ERROR_NOT_SUPPORTED);
+  EXPECT_EQ(close(descriptor), exports ? 0 : -1);
+  EXPECT(exported(nullptr) != CUDA_SUCCESS);
+  EXPECT_EQ(device.Read()[0], 0);
+}

@@ -231,6 +231,67 @@ CASE(AConditionalNodeLoopsUntilItsKernelSaysStop) {
   EXPECT_EQ(device.Read()[1], 9);
 }
 
+// A restore must repeat the handle although the one before it is gone, and the graph too.
+CASE(AnExecKeepsItsConditionAfterItsGraphIsGone) {
+  Device<> device;
+  Stream stream;
+  CUcontext context = nullptr;
+  CUgraphConditionalHandle unused = 0;
+  CUgraphExec exec = nullptr;
+  CHECK(cuCtxGetCurrent(&context));
+  CHECK(cuGraphConditionalHandleCreate(&unused, Graph(), context, 0, 0));
+  {
+    Graph graph;
+    CUgraphNodeParams loop{CU_GRAPH_NODE_TYPE_CONDITIONAL};
+    loop.conditional = {0, CU_GRAPH_COND_TYPE_WHILE, 1, nullptr, context};
+    CHECK(cuGraphConditionalHandleCreate(&loop.conditional.handle, graph, context, 1,
+                                         CU_GRAPH_COND_ASSIGN_DEFAULT));
+    CUgraphNode node = nullptr;
+    CHECK(cuGraphAddNode(&node, graph, nullptr, nullptr, 0, &loop));
+    CHECK(cuStreamBeginCaptureToGraph(stream, loop.conditional.phGraph_out[0], nullptr, nullptr, 0,
+                                      CU_STREAM_CAPTURE_MODE_GLOBAL));
+    CountDown<<<1, 1, 0, stream>>>(device, loop.conditional.handle);
+    CHECK(cuStreamEndCapture(stream, nullptr));
+    CHECK(cuGraphInstantiateWithFlags(&exec, graph, 0));
+  }
+  for (int total : {4, 8}) {
+    WriteRamp<<<1, 1, 0, stream>>>(device, 1, 4);
+    Run(exec, stream);
+    EXPECT_EQ(device.Read()[1], total);
+    Middle();
+  }
+  CHECK(cuGraphExecDestroy(exec));
+}
+
+CASE(AGreenContextOrdersItsBlockingStreamsWithItsDefaultStream) {
+  Device<> device;
+  CUdevResource whole, group;
+  unsigned count = 1;
+  CUdevResourceDesc description = nullptr;
+  CUgreenCtx green = nullptr;
+  CUcontext context = nullptr;
+  CHECK(cuDeviceGetDevResource(0, &whole, CU_DEV_RESOURCE_TYPE_SM));
+  CHECK(cuDevSmResourceSplitByCount(&group, &count, &whole, nullptr, 0, 8));
+  CHECK(cuDevResourceGenerateDesc(&description, &group, 1));
+  CHECK(cuGreenCtxCreate(&green, description, 0, CU_GREEN_CTX_DEFAULT_STREAM));
+  CHECK(cuCtxFromGreenCtx(&context, green));
+  CHECK(cuCtxPushCurrent(context));
+  {
+    Stream blocking(cudaStreamDefault);
+    for (int first : {1, 100}) {
+      Linger<<<1, 1, 0, blocking>>>();
+      WriteRamp<<<1, 32, 0, blocking>>>(device, kCount, first);
+      Middle();
+      Increase<<<1, 32>>>(device, kCount, 10);
+      Linger<<<1, 1>>>();
+      Increase<<<1, 32, 0, blocking>>>(device, kCount, 10);
+      EXPECT_RAMP(device.Read().data(), kCount, first + 20);
+    }
+  }
+  CHECK(cuCtxPopCurrent(&context));
+  CHECK(cuGreenCtxDestroy(green));
+}
+
 UNPROTECTED_CASE(AGraphForKernelsToLaunchRunsFromTheHostToo) {
   Device<> device;
   Stream stream;

@@ -202,6 +202,54 @@ CASE(MappedPointerStoredInDeviceMemory) {
   }
 }
 
+struct Packed {
+  char bytes[3 + sizeof(int*)];
+};
+
+__device__ int* Unpack(const Packed& packed) {
+  unsigned long long address = 0;
+  for (int i = sizeof packed - 1; i >= 3; i--) {
+    address = address << 8 | static_cast<unsigned char>(packed.bytes[i]);
+  }
+  return reinterpret_cast<int*>(address);
+}
+
+__global__ void IncreasePacked(Packed given, const Packed* stored) {
+  Unpack(given)[threadIdx.x] += 1;
+  Unpack(*stored)[threadIdx.x] += 2;
+}
+
+CASE(PointersThatAreNotAligned) {
+  Pinned<> passed, copied;
+  Device<Packed> stored(1);
+  Packed packed[2] = {};
+  int* pointers[] = {passed, copied};
+  for (int i = 0; i < 2; i++) {
+    SetRamp(pointers[i], kCount, 10);
+    std::memcpy(packed[i].bytes + 3, &pointers[i], sizeof(int*));
+  }
+  CHECK(cudaMemcpy(stored, &packed[1], sizeof(Packed), cudaMemcpyHostToDevice));
+  IncreasePacked<<<1, kCount>>>(packed[0], stored);
+  CHECK(cudaDeviceSynchronize());
+  EXPECT_RAMP(passed, kCount, 11);
+  EXPECT_RAMP(copied, kCount, 12);
+}
+
+__global__ void IncreaseStored(int* const* stored) { (*stored)[threadIdx.x] += 1; }
+
+CASE(PointerThatACallbackStored) {
+  Pinned<int*> stored(1, cudaHostAllocMapped);
+  Pinned<> values;
+  Stream stream;
+  SetRamp(values, kCount, 1);
+  OnHost(stream, [&] { stored[0] = values; });
+  CHECK(cudaStreamSynchronize(stream));
+  Middle();
+  IncreaseStored<<<1, kCount, 0, stream>>>(stored);
+  CHECK(cudaStreamSynchronize(stream));
+  EXPECT_RAMP(values, kCount, 2);
+}
+
 CASE(BothEndsOfALargeBuffer) {
   constexpr int kInts = 5 << 20;
   Pinned<> host(kInts);

@@ -466,3 +466,59 @@ CASE(AGraphIsPrintedToTheProgramsFile) {
   EXPECT_EQ(cuGraphDebugDotPrint(graph, "/no/such/folder/graph.dot", 0),
             CUDA_ERROR_OPERATING_SYSTEM);
 }
+
+// The data lies after the word, so that sending changes in the order of their addresses is wrong.
+CASE(AGraphWaitsForAWordThatTheHostWritesAfterItsData) {
+  constexpr int kGap = 1 << 18;
+  Pinned<> host(kGap + kCount, cudaHostAllocMapped);
+  Pinned<> later;
+  Device<> first, second;
+  Stream stream;
+  int* data = host + kGap;
+  Graph captured(stream, [&] {
+    CHECK(cuStreamWaitValue32(stream, Address(host), 1, CU_STREAM_WAIT_VALUE_EQ));
+    Copy<<<1, 32, 0, stream>>>(first, data, kCount);
+  });
+  CUgraph clone = nullptr;
+  CHECK(cuGraphClone(&clone, captured));
+  Exec exec(clone);
+  CHECK(cuGraphDestroy(clone));
+  for (int round = 1; round <= 3; round++) {
+    host[0] = 0;
+    {
+      NoMiddle waiting;
+      CHECK(cuGraphLaunch(exec, stream));
+      CopyAsync(second, later, stream);
+      Pause();
+      EXPECT_EQ(cuStreamQuery(stream), CUDA_ERROR_NOT_READY);
+      SetRamp(data, kCount, round);
+      SetRamp(later, kCount, 10 * round);
+      __atomic_store_n(&host[0], 1, __ATOMIC_RELEASE);
+      CHECK(cuStreamSynchronize(stream));
+    }
+    EXPECT_RAMP(first.Read().data(), kCount, round);
+    EXPECT_RAMP(second.Read().data(), kCount, 10 * round);
+    Middle();
+  }
+}
+
+CASE(ABatchNodeWaitsForAWordOfTheHost) {
+  Pinned<> word(2, cudaHostAllocMapped);
+  Stream stream;
+  Graph graph;
+  CUstreamBatchMemOpParams wait{};
+  wait.waitValue.operation = CU_STREAM_MEM_OP_WAIT_VALUE_32;
+  wait.waitValue.address = Address(word + 1);
+  wait.waitValue.value = 5;
+  CUgraphNodeParams batch{CU_GRAPH_NODE_TYPE_BATCH_MEM_OP};
+  CHECK(cuCtxGetCurrent(&batch.memOp.ctx));
+  batch.memOp.count = 1;
+  batch.memOp.paramArray = &wait;
+  Append(graph, nullptr, batch);
+  Exec exec(graph);
+  Middle();
+  CHECK(cuGraphLaunch(exec, stream));
+  EXPECT_EQ(cuStreamQuery(stream), CUDA_ERROR_NOT_READY);
+  __atomic_store_n(&word[1], 6, __ATOMIC_RELEASE);
+  CHECK(cuStreamSynchronize(stream));
+}

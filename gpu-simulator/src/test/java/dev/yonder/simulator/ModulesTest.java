@@ -37,7 +37,7 @@ class ModulesTest {
           .entry k() { .reg .b32 r; max.relu.s32 r, r, r; }    => 801 => max.relu.s32
           .entry k() { .reg .b32 r; mov.u32 r, %envreg3; }     => 801 => %envreg3
           .extern .func malloc(); .entry k() { call malloc; }  => 801 => malloc
-          .global .texref t;                                   => 801 => .texref
+          .global .samplerref s;                               => 801 => .samplerref
           .global .attribute(.unified(1, 2)) .u32 m;           => 801 => unified
           .entry k() { .reg .b32 r; add.s32 r, r; }            => 218 => too few operands
           .entry k() { .reg .b32 r; not.b32 r, r, r; }         => 218 => too many operands

@@ -26,9 +26,12 @@ final class WorkerSources {
 
   /** Pointers and handles are longs, so that a call needs no MemorySegment. */
   static String javaType(Argument argument) {
-    return argument.type() == Type.TICKET
-        ? "MemorySegment"
-        : argument.size() == Long.BYTES ? "long" : "int";
+    return switch (letter(argument)) {
+      case "T" -> "MemorySegment";
+      case "F" -> "float";
+      case "J" -> "long";
+      default -> "int";
+    };
   }
 
   private static String driver(CallTable table) {
@@ -56,12 +59,12 @@ final class WorkerSources {
           "  public int $($) {",
           name,
           commas(row.arguments(), argument -> javaType(argument) + " " + argument.name()));
-      source.line("    MemorySegment target = this.$;", name);
+      source.line("    MemorySegment callee = this.$;", name);
       source.line(
-          "    if (target == null) this.$ = target = Downcalls.find(symbols, \"$\");", name, name);
-      source.line("    if (target.address() == 0) return Results.CUDA_ERROR_NOT_SUPPORTED;");
+          "    if (callee == null) this.$ = callee = Downcalls.find(symbols, \"$\");", name, name);
+      source.line("    if (callee.address() == 0) return Results.CUDA_ERROR_NOT_SUPPORTED;");
       source.line(
-          "    try { return (int) Shape$.CALL.invokeExact(target$$); }",
+          "    try { return (int) Shape$.CALL.invokeExact(callee$$); }",
           shape(row),
           row.arguments().isEmpty() ? "" : ", ",
           commas(row.arguments(), Argument::name));
@@ -71,11 +74,15 @@ final class WorkerSources {
   }
 
   private static String shape(Row row) {
-    return commas(
-            row.arguments(),
-            argument ->
-                argument.type() == Type.TICKET ? "T" : argument.size() == Long.BYTES ? "J" : "I")
-        .replace(", ", "");
+    return commas(row.arguments(), WorkerSources::letter).replace(", ", "");
+  }
+
+  /** As the worker's Downcalls reads it. */
+  private static String letter(Argument argument) {
+    if (argument.type() == Type.TICKET) {
+      return "T";
+    }
+    return argument.size() == Long.BYTES ? "J" : argument.type() == Type.F32 ? "F" : "I";
   }
 
   private static String results() {

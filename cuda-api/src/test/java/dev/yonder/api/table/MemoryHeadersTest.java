@@ -29,6 +29,13 @@ class MemoryHeadersTest {
       ResourceDescription CUDA_RESOURCE_DESC handle=res.array.hArray \
       memory.width=res.linear.sizeInBytes memory.channels=res.pitch2D.numChannels \
       memory.pitch=res.pitch2D.pitchInBytes flags=flags
+      FlatDescription CUDA_ARRAY_DESCRIPTOR height=Height channels=NumChannels
+      ArrayMapping CUarrayMapInfo array=resource.array part=subresourceType \
+      level.layer=subresource.sparseLevel.layer level.origin[0]=subresource.sparseLevel.offsetX \
+      level.extent[2]=subresource.sparseLevel.extentDepth tail.size=subresource.miptail.size \
+      operation=memOperationType physical=memHandle.memHandle offset=offset devices=deviceBitMask
+      Decompression CUmemDecompressParams written=dstActBytes source=src destination=dst \
+      algorithm=algo
       SamplerDescription CUDA_TEXTURE_DESC
       ViewDescription CUDA_RESOURCE_VIEW_DESC
       IpcHandle CUipcMemHandle

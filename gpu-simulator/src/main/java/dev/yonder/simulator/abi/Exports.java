@@ -1,6 +1,7 @@
 package dev.yonder.simulator.abi;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT;
@@ -36,6 +37,8 @@ public final class Exports implements SymbolLookup {
           JAVA_LONG,
           int.class,
           JAVA_INT,
+          float.class,
+          JAVA_FLOAT,
           short.class,
           JAVA_SHORT,
           byte.class,

@@ -23,7 +23,7 @@ final class ArrayCalls {
   private static final int SURFACE_LOAD_STORE = 2;
 
   /** The handles of its levels. */
-  private record Mipmap(List<Long> levels) {}
+  record Mipmap(List<Long> levels) {}
 
   private final Context context;
   private final BitSet slots = new BitSet();
@@ -57,6 +57,9 @@ final class ArrayCalls {
   @DriverCall(CONTEXT)
   void cuMipmappedArrayCreate(long mipmapOut, long description, int count) {
     requireValid(mipmapOut != 0);
+    if (shapeAt(description).isMappedLater()) {
+      throw DriverException.unsupported("a mipmapped array that is sparse or mapped later");
+    }
     List<Long> levels = new ArrayList<>();
     try {
       Optional<Shape> shape = Optional.of(shapeAt(description));

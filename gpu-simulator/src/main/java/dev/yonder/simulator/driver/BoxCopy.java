@@ -85,8 +85,12 @@ final class BoxCopy implements Operation {
       requireValid(x % shape.elementBytes() == 0 && width % shape.elementBytes() == 0);
       requireValid(x + width <= shape.rowBytes() && y + height <= shape.rows());
       requireValid(z + depth <= shape.slices() && (x | y | z) >= 0);
-      MemorySegment bytes = array.bytes().asSlice((z * shape.rows() + y) * shape.rowBytes() + x);
-      return new Side(slices(bytes), shape.rowBytes(), shape.rows(), false);
+      // With a pitch of 1, an offset counts rows.
+      return new Side(
+          row -> new Buffer.InArray(array.row(x, y + row % height, z + row / height, width)),
+          1,
+          height,
+          false);
     }
     long pitch = Host.getLong(at + 72);
     long rows = Host.getLong(at + 80);

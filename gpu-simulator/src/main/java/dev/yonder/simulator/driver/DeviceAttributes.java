@@ -64,9 +64,13 @@ final class DeviceAttributes {
       case 81, 97 -> SHARED_BYTES_PER_MULTIPROCESSOR; // also a block's, if it opts in
       case 87 -> 32; // speed of single over double precision
       case 106 -> MAX_BLOCKS_PER_MULTIPROCESSOR;
+      case 112, 121 -> 1; // sparse arrays, deferred mapping
       case 122 -> 1; // 64-bit stream memory operations
       case 126 -> 1; // memory synchronisation domains
       case 131, 134 -> -1; // NUMA nodes
+      case 136 -> DecompressCalls.SNAPPY;
+      case 137 -> DecompressCalls.MAX_BYTES;
+      case 141, 145 -> 1; // physical memory on the host
       default -> 0;
     };
   }

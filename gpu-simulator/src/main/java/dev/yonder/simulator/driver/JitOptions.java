@@ -14,6 +14,10 @@ record JitOptions(int count, long options, long values) {
     write(ERROR_LOG, ERROR_LOG_SIZE, error);
   }
 
+  void writeInformation(String text) {
+    write(INFO_LOG, INFO_LOG_SIZE, text);
+  }
+
   /** A size is passed in place of a pointer, and is replaced by the length that was written. */
   private void write(int bufferOption, int sizeOption, String text) {
     long bufferAt = valueAddress(bufferOption);

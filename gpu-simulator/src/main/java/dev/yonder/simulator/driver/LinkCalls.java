@@ -60,10 +60,12 @@ final class LinkCalls {
 
   @DriverCall
   void cuLinkComplete(long handle, long imageOut, long sizeOut) {
-    MemorySegment text = context.handles.get(handle, Link.class).text;
+    Link link = context.handles.get(handle, Link.class);
+    MemorySegment text = link.text;
     if (text == null) {
       throw DriverException.unsupported("a link with no input");
     }
+    link.options.writeInformation("info    : %d bytes of PTX".formatted(text.byteSize()));
     Host.setLong(imageOut, text.address());
     Host.setLongIfWanted(sizeOut, text.byteSize());
   }

@@ -22,6 +22,7 @@ final class LoadedModule {
   private final Context context;
   private final Program program;
   private final Map<String, LoadedFunction> functions = new LinkedHashMap<>();
+  private final Map<Source.Reference, Long> references = new LinkedHashMap<>();
 
   LoadedModule(Context context, long image, boolean inLibrary) {
     this.context = context;
@@ -40,6 +41,9 @@ final class LoadedModule {
           new LoadedFunction(
               kernel, program.constantBytes(), source.architecture(), context.handles));
     }
+    for (Source.Reference reference : source.references()) {
+      references.put(reference, context.handles.add(new Reference(reference.isSurface())));
+    }
     handle = context.handles.add(this);
   }
 
@@ -55,6 +59,14 @@ final class LoadedModule {
     return function;
   }
 
+  long reference(String name, boolean isSurface) {
+    Long reference = references.get(new Source.Reference(name, isSurface));
+    if (reference == null) {
+      throw new DriverException(Result.NOT_FOUND);
+    }
+    return reference;
+  }
+
   Slot variable(String name) {
     return program.variable(name).orElseThrow(() -> new DriverException(Result.NOT_FOUND));
   }
@@ -67,6 +79,7 @@ final class LoadedModule {
       context.handles.remove(function.functionHandle, LoadedFunction.class);
       context.handles.remove(function.kernelHandle, LoadedFunction.class);
     }
+    references.values().forEach(reference -> context.handles.remove(reference, Reference.class));
     context.streams.submitted().thenRun(() -> context.moduleMemory.free(program.region()));
   }
 }

@@ -11,6 +11,7 @@ import dev.yonder.simulator.abi.Result;
 import dev.yonder.simulator.memory.Region;
 import dev.yonder.simulator.memory.VirtualMemory;
 import dev.yonder.simulator.memory.VirtualMemory.Allocation;
+import dev.yonder.simulator.memory.VirtualMemory.Use;
 
 /**
  * Virtual memory and registered host memory. Nothing here waits for pending work, so memory that is
@@ -18,13 +19,16 @@ import dev.yonder.simulator.memory.VirtualMemory.Allocation;
  *
  * <pre>
  * CUmemLocation         0 type        4 id
- * CUmemAllocationProp   0 type        4 handle types   8 location
+ * CUmemAllocationProp   0 type        4 handle types   8 location   26 usage
  * CUmemAccessDesc       0 location    8 flags                        (12 bytes)
  * </pre>
  */
 final class MemoryCalls {
   private static final int ALLOCATION_PINNED = 1;
   private static final int LOCATION_DEVICE = 1;
+  private static final int LOCATION_HOST = 2;
+  private static final int LOCATION_HOST_NUMA = 3;
+  private static final int USAGE_TILE_POOL = 1;
   private static final int HANDLE_FILE_DESCRIPTOR = 1;
   private static final int ATTRIBUTE_IS_MANAGED = 8;
   private static final long ACCESS_DESCRIPTOR_BYTES = 12;
@@ -67,8 +71,10 @@ final class MemoryCalls {
   void cuMemCreate(long handleOut, long size, long properties, long flags) {
     requireValid(handleOut != 0 && flags == 0);
     requireProperties(properties);
+    boolean isTilePool = (Host.getInt(properties + 24) >>> 16 & USAGE_TILE_POOL) != 0;
+    Use use = isHost(properties + 8) ? Use.HOST : isTilePool ? Use.TILE_POOL : Use.DEVICE;
     Host.setLong(
-        handleOut, context.handles.add(memory.create(size, Host.getInt(properties + 4) != 0)));
+        handleOut, context.handles.add(memory.create(size, Host.getInt(properties + 4) != 0, use)));
   }
 
   @DriverCall
@@ -145,7 +151,13 @@ final class MemoryCalls {
             case 3 -> Region.Access.READ_WRITE;
             default -> throw new DriverException(Result.INVALID_VALUE);
           };
-      memory.setAccess(address, size, access);
+      if (!isHost(descriptor)) {
+        memory.setAccess(address, size, access);
+      } else if (access == Region.Access.READ_WRITE) {
+        memory.openToHost(address, size);
+      } else {
+        throw DriverException.unsupported("limiting the host's access");
+      }
     }
   }
 
@@ -168,12 +180,14 @@ final class MemoryCalls {
     requireLocation(properties + 8);
   }
 
+  private static boolean isHost(long location) {
+    return Host.getInt(location) == LOCATION_HOST || Host.getInt(location) == LOCATION_HOST_NUMA;
+  }
+
   private static void requireLocation(long location) {
-    int type = Host.getInt(location);
-    requireValid(type > 0);
-    if (type != LOCATION_DEVICE) {
-      throw DriverException.unsupported("memory at location type " + type);
+    if (!isHost(location)) {
+      requireValid(Host.getInt(location) == LOCATION_DEVICE);
+      Context.requireDevice(Host.getInt(location + 4));
     }
-    Context.requireDevice(Host.getInt(location + 4));
   }
 }

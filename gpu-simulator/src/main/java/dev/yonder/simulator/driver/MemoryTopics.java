@@ -7,6 +7,12 @@ final class MemoryTopics {
   private MemoryTopics() {}
 
   static List<Object> of(Context context) {
-    return List.of(new MemoryCalls(context), new CopyCalls(context), new ArrayCalls(context));
+    return List.of(
+        new MemoryCalls(context),
+        new CopyCalls(context),
+        new ArrayCalls(context),
+        new TileCalls(context),
+        new ReferenceCalls(context),
+        new DecompressCalls(context));
   }
 }

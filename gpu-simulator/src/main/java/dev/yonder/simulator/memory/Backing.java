@@ -23,6 +23,7 @@ public final class Backing implements AutoCloseable {
   private static final int SEEK_END = 2;
   private static final int PROT_READ_WRITE = 3;
   private static final int MAP_SHARED = 1;
+  private static final int MAP_FIXED_NOREPLACE = 0x100000;
   private static final int MAX_ARGUMENTS = 6;
   private static final MethodHandle CALL =
       Linker.nativeLinker()
@@ -76,6 +77,20 @@ public final class Backing implements AutoCloseable {
 
   public MemorySegment bytes() {
     return bytes;
+  }
+
+  /** Maps the start of the file at an address of the process too. */
+  void showAt(long address, long size) {
+    long got =
+        libc("mmap", address, size, PROT_READ_WRITE, MAP_SHARED | MAP_FIXED_NOREPLACE, file, 0);
+    if (got != address && got != -1) {
+      hideAt(got, size);
+    }
+    DriverException.require(got == address, Result.OUT_OF_MEMORY);
+  }
+
+  static void hideAt(long address, long size) {
+    libc("munmap", address, size);
   }
 
   /** A new descriptor of the file. */

@@ -5,14 +5,18 @@ import static dev.yonder.simulator.abi.DriverException.requireValid;
 import static java.util.Objects.requireNonNull;
 
 import dev.yonder.simulator.abi.Result;
+import java.lang.foreign.MemorySegment;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
+import java.util.Set;
 import java.util.TreeMap;
 
 /**
  * Reservations, physical allocations and the mappings between them. Addresses are only numbers
- * here: nothing is reserved in the process. Guarded by the driver's lock.
+ * here: nothing is in the process but the mappings that the host may access. Guarded by the
+ * driver's lock.
  */
 public final class VirtualMemory {
   public static final long GRANULE_BYTES = 2L << 20;
@@ -24,16 +28,33 @@ public final class VirtualMemory {
       new TreeMap<>(Map.of(AddressSpace.PRIVATE_START, AddressSpace.PRIVATE_END));
   private final NavigableMap<Long, Mapping> mappings = new TreeMap<>();
 
+  private final Set<Long> openToHost = new HashSet<>();
+
+  /** Where physical memory is, and what it is for. */
+  public enum Use {
+    DEVICE,
+    HOST,
+    TILE_POOL
+  }
+
   /** Physical memory, which lives until its handle is released and its last mapping is gone. */
   public static final class Allocation {
     private final Backing backing;
     private int references = 1;
 
     private final boolean exportable;
+    private final Use use;
 
-    private Allocation(Backing backing, boolean exportable) {
+    private Allocation(Backing backing, boolean exportable, Use use) {
+      this.use = use;
       this.backing = backing;
       this.exportable = exportable;
+    }
+
+    /** Fails unless it is a tile pool. */
+    public MemorySegment tiles() {
+      requireValid(use == Use.TILE_POOL);
+      return backing.bytes();
     }
 
     public boolean isExportable() {
@@ -92,15 +113,18 @@ public final class VirtualMemory {
     return reservation != null && address < reservation.getValue();
   }
 
-  public Allocation create(long size, boolean exportable) {
+  public Allocation create(long size, boolean exportable, Use use) {
     requireValid(size != 0 && isWhole(size));
+    if (use == Use.HOST) {
+      return new Allocation(Backing.inNewFile(size), exportable, use);
+    }
     return new Allocation(
-        exportable ? capacity.allocateMapped(size) : capacity.allocate(size), exportable);
+        exportable ? capacity.allocateMapped(size) : capacity.allocate(size), exportable, use);
   }
 
   /** It counts against the exporter's capacity. */
   public Allocation imported(int descriptor) {
-    return new Allocation(Backing.imported(descriptor), true);
+    return new Allocation(Backing.imported(descriptor), true, Use.DEVICE);
   }
 
   /** The allocation that is mapped at an address, which needs one more release. */
@@ -120,7 +144,7 @@ public final class VirtualMemory {
 
   public void map(long start, long size, Allocation allocation) {
     requireValid(size > 0 && isWhole(start) && isWhole(size));
-    requireValid(size <= allocation.backing.bytes().byteSize());
+    requireValid(size <= allocation.backing.bytes().byteSize() && allocation.use != Use.TILE_POOL);
     Map.Entry<Long, Long> reservation = reservationEnds.floorEntry(start);
     requireValid(
         reservation != null
@@ -137,8 +161,22 @@ public final class VirtualMemory {
     covering(start, size).forEach(mapping -> space.put(mapping.region(access)));
   }
 
+  /** From now on the process can read and write the range. */
+  public void openToHost(long start, long size) {
+    for (Mapping mapping : covering(start, size)) {
+      requireValid(mapping.allocation().use == Use.HOST);
+      if (!openToHost.contains(mapping.start())) {
+        mapping.allocation().backing.showAt(mapping.start(), mapping.size());
+        openToHost.add(mapping.start());
+      }
+    }
+  }
+
   public void unmap(long start, long size) {
     for (Mapping mapping : covering(start, size)) {
+      if (openToHost.remove(mapping.start())) {
+        Backing.hideAt(mapping.start(), mapping.size());
+      }
       mappings.remove(mapping.start());
       space.remove(mapping.start());
       release(mapping.allocation());

@@ -17,6 +17,8 @@ public final class Parser {
   private final List<Variable> variables = new ArrayList<>();
   private final List<Source.Function> functions = new ArrayList<>();
 
+  private final List<Source.Reference> references = new ArrayList<>();
+
   private Parser(String text) {
     tokens = new Tokens(text);
     operands = new OperandParser(tokens);
@@ -38,7 +40,7 @@ public final class Parser {
         default -> definition(tokens.accept(".extern"));
       }
     }
-    return new Source(architecture, variables, functions);
+    return new Source(architecture, variables, functions, references);
   }
 
   private int header() {
@@ -61,10 +63,22 @@ public final class Parser {
   private void definition(boolean external) {
     switch (tokens.peek()) {
       case ".entry", ".func" -> function(tokens.next().equals(".entry"));
-      case ".global", ".const", ".shared" ->
-          variables.addAll(declarations.declaration(space(), external));
+      case ".global", ".const", ".shared" -> declaration(space(), external);
       default -> throw unknownDirective("a declaration");
     }
+  }
+
+  private void declaration(Space space, boolean external) {
+    boolean isSurface = tokens.peek().equals(".surfref");
+    if (space != Space.GLOBAL || !(tokens.accept(".texref") || tokens.accept(".surfref"))) {
+      variables.addAll(declarations.declaration(space, external));
+      return;
+    }
+    references.add(new Source.Reference(tokens.name(), isSurface));
+    if (tokens.peek().equals("=")) {
+      throw PtxErrors.unsupported(tokens.line(), "a reference with an initialiser");
+    }
+    tokens.expect(";");
   }
 
   private void function(boolean kernel) {

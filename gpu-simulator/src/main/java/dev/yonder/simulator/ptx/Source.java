@@ -5,7 +5,14 @@ import dev.yonder.simulator.ptx.Statement.Variable;
 import java.util.List;
 
 /** A parsed module. Its architecture is the number in {@code .target sm_75}. */
-public record Source(int architecture, List<Variable> variables, List<Function> functions) {
+public record Source(
+    int architecture,
+    List<Variable> variables,
+    List<Function> functions,
+    List<Reference> references) {
+  /** A {@code .texref} or a {@code .surfref}. */
+  public record Reference(String name, boolean isSurface) {}
+
   /** A kernel or device function with a body. */
   public record Function(
       int line,

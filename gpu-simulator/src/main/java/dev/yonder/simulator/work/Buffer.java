@@ -17,6 +17,14 @@ public sealed interface Buffer {
     }
   }
 
+  /** Part of an array's row, which may lie in several tiles. */
+  record InArray(List<MemorySegment> segments) implements Buffer {
+    @Override
+    public List<MemorySegment> pieces(AddressSpace space, long bytes, boolean write) {
+      return segments;
+    }
+  }
+
   /** Ordinary host memory. */
   record Pageable(MemorySegment segment) implements Buffer {
     @Override

@@ -35,6 +35,19 @@ public interface Operation {
     }
   }
 
+  /** Work that only a stream can do, and no graph. */
+  record Act(Runnable action) implements Operation {
+    @Override
+    public int nodeType() {
+      throw new IllegalStateException("it is never captured");
+    }
+
+    @Override
+    public void run(Device device) {
+      action.run();
+    }
+  }
+
   /** Copies bytes. */
   record Copy(Buffer to, Buffer from, long bytes) implements Operation {
     public static final int NODE_TYPE = 1;

@@ -1,5 +1,6 @@
 package dev.yonder.worker.driver;
 
+import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
@@ -10,7 +11,9 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SymbolLookup;
 import java.lang.invoke.MethodHandle;
 
-/** Links C functions by shape: a letter for each argument, I for 32 bits and J for 64. */
+/**
+ * Links C functions by shape: a letter for each argument, I for 32 bits, J for 64, F for a float.
+ */
 final class Downcalls {
   /** An IPC handle, passed by value, which has the letter T. */
   private static final MemoryLayout TICKET =
@@ -41,8 +44,13 @@ final class Downcalls {
   private static MemoryLayout[] layouts(String shape) {
     return shape
         .chars()
-        .<MemoryLayout>mapToObj(
-            letter -> letter == 'T' ? TICKET : letter == 'J' ? JAVA_LONG : JAVA_INT)
+        .<MemoryLayout>mapToObj(letter ->
+            switch (letter) {
+              case 'T' -> TICKET;
+              case 'J' -> JAVA_LONG;
+              case 'F' -> JAVA_FLOAT;
+              default -> JAVA_INT;
+            })
         .toArray(MemoryLayout[]::new);
   }
 }

@@ -25,7 +25,7 @@ final class CudaArrays implements Dispatcher.CudaArraysCalls {
     }
   }
 
-  private static final int DESCRIPTION_BYTES = 40;
+  static final int DESCRIPTION_BYTES = 40;
   private static final int MAPPED_LATER = 0x40 | 0x80;
 
   private final Driver driver;
@@ -44,22 +44,30 @@ final class CudaArrays implements Dispatcher.CudaArraysCalls {
 
   @Override
   public int cuArray3DCreate_v2(int array, long description, int length) {
-    require((Native.getInt(description + 32) & MAPPED_LATER) == 0);
-    return memory.withRoom(() -> driver.cuArray3DCreate_v2(handles.created(), description));
+    check(memory.withRoom(() -> driver.cuArray3DCreate_v2(handles.created(), description)));
+    return created(array, description);
   }
 
   @Override
   public int cuMipmappedArrayCreate(int mipmap, long description, int length, int levels) {
-    require((Native.getInt(description + 32) & MAPPED_LATER) == 0);
-    return memory.withRoom(
-        () -> driver.cuMipmappedArrayCreate(handles.created(), description, levels));
+    check(
+        memory.withRoom(
+            () -> driver.cuMipmappedArrayCreate(handles.created(), description, levels)));
+    return created(mipmap, description);
+  }
+
+  private int created(int handle, long description) {
+    handles.setState(handle, (Native.getInt(description + 32) & MAPPED_LATER) != 0);
+    return CUDA_SUCCESS;
   }
 
   List<Part> parts() {
     List<Part> parts = new ArrayList<>();
     for (Kind kind : List.of(Kind.ARRAY, Kind.MIPMAP)) {
       for (int handle : handles.all(kind)) {
-        if (handles.root(handle) == handle) {
+        // One that is mapped later has no bytes but those of tile pools.
+        if (handles.root(handle) == handle
+            && !Boolean.TRUE.equals(handles.state(handle, Boolean.class))) {
           parts.addAll(partsOf(handle));
         }
       }

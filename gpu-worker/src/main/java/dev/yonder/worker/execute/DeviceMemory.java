@@ -10,6 +10,7 @@ import dev.yonder.worker.checkpoint.Step;
 import dev.yonder.worker.driver.CudaException;
 import dev.yonder.worker.driver.Driver;
 import dev.yonder.worker.driver.Gpu;
+import dev.yonder.worker.driver.Libc;
 import dev.yonder.worker.driver.Results;
 import java.lang.foreign.Arena;
 import java.util.ArrayList;
@@ -17,7 +18,9 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableSet;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.IntSupplier;
 import java.util.function.LongConsumer;
@@ -32,8 +35,15 @@ final class DeviceMemory implements Dispatcher.MemoryCalls {
   private static final int ALLOCATION_PINNED = 1;
   private static final int HANDLE_FILE_DESCRIPTOR = 1;
   private static final int LOCATION_DEVICE = 1;
+  private static final int LOCATION_HOST_NUMA = 3;
+  private static final int USAGE_TILE_POOL = 1;
+  private static final int USAGE_DECOMPRESS = 2;
+  private static final int DECOMPRESS_ALGORITHMS = 136;
   private static final int ACCESS_NONE = 0;
   private static final int ACCESS_READ_WRITE = 3;
+
+  /** Physical memory on the host cannot be reclaimed, like the mirrors, which may take half. */
+  private static final long HOST_LIMIT_BYTES = Libc.physicalMemoryBytes() / 4;
 
   /**
    * Memory behind the program's allocations, or that it mapped itself.
@@ -50,9 +60,13 @@ final class DeviceMemory implements Dispatcher.MemoryCalls {
   /** One cuMemCreate. A handle's number, and the driver's, may be used again after a release. */
   private static final class Physical {
     final long size;
+    final boolean onHost;
+    final boolean isTilePool;
 
-    Physical(long size) {
+    Physical(long size, boolean onHost, boolean isTilePool) {
       this.size = size;
+      this.onHost = onHost;
+      this.isTilePool = isTilePool;
     }
   }
 
@@ -61,6 +75,10 @@ final class DeviceMemory implements Dispatcher.MemoryCalls {
   private final AddressRange range;
   private final Ranges<Mapping> mappings = new Ranges<>();
   private final Map<Integer, Physical> physicals = new HashMap<>();
+
+  /** The mappings that this process reads and writes itself, which must therefore stay. */
+  private final NavigableSet<Long> openToHost = new TreeSet<>();
+
   private final long exportable;
   private final long readWrite;
   private final long scratch;
@@ -79,6 +97,11 @@ final class DeviceMemory implements Dispatcher.MemoryCalls {
     Native.putInt(exportable + 4, HANDLE_FILE_DESCRIPTOR);
     Native.putInt(exportable + 8, LOCATION_DEVICE);
     Native.putInt(exportable + 12, Gpu.DEVICE);
+    // As with cuMemAlloc, any memory can serve the decompression engine, where there is one.
+    if (driver.cuDeviceGetAttribute(scratch, DECOMPRESS_ALGORITHMS, Gpu.DEVICE) == CUDA_SUCCESS
+        && Native.getInt(scratch) != 0) {
+      Native.putInt(exportable + 24, USAGE_DECOMPRESS << 16);
+    }
     readWrite = Native.allocate(arena, ACCESS_BYTES); // CUmemAccessDesc
     Native.putInt(readWrite, LOCATION_DEVICE);
     Native.putInt(readWrite + 4, Gpu.DEVICE);
@@ -163,14 +186,20 @@ final class DeviceMemory implements Dispatcher.MemoryCalls {
   @Override
   public int cuMemCreate(int handle, long size, long properties, int length, long flags) {
     require(Native.getLong(properties + 16) == 0); // win32HandleMetaData, a pointer
+    boolean onHost = Native.getInt(properties + 8) != LOCATION_DEVICE;
+    if (onHost && size > HOST_LIMIT_BYTES - bytesOnHost()) {
+      return Results.CUDA_ERROR_OUT_OF_MEMORY;
+    }
     check(create(size, properties, flags));
-    physicals.put(handle, new Physical(size));
+    boolean isTilePool = (Native.getInt(properties + 24) >>> 16 & USAGE_TILE_POOL) != 0;
+    physicals.put(handle, new Physical(size, onHost, isTilePool));
+    handles.whenForgotten(handle, () -> physicals.remove(handle));
     return CUDA_SUCCESS;
   }
 
   @Override
   public int cuMemMap(long address, long size, long offset, int handle, long flags) {
-    Physical physical = physicals.computeIfAbsent(handle, _ -> new Physical(size));
+    Physical physical = physicals.computeIfAbsent(handle, _ -> new Physical(size, false, false));
     map(new Mapping(address, size, physical, ACCESS_NONE), offset, handles.real(handle), flags);
     return CUDA_SUCCESS;
   }
@@ -178,6 +207,7 @@ final class DeviceMemory implements Dispatcher.MemoryCalls {
   @Override
   public int cuMemUnmap(long address, long size) {
     require(size > 0 && range.isDevice(address, size));
+    require(openToHost.subSet(address, address + size).isEmpty());
     check(driver.cuMemUnmap(address, size));
     for (Mapping mapping = mappings.firstOverlapping(address, size);
         mapping != null;
@@ -190,10 +220,35 @@ final class DeviceMemory implements Dispatcher.MemoryCalls {
   @Override
   public int yoSetAccess(long address, long size, long descriptions, int length) {
     require(length > 0 && length % ACCESS_BYTES == 0);
+    for (int offset = 0; offset < length; offset += ACCESS_BYTES) {
+      require(Native.getInt(descriptions + offset) == LOCATION_DEVICE);
+    }
     check(driver.cuMemSetAccess(address, size, descriptions, length / ACCESS_BYTES));
     // There is one device, so the last description holds.
     noteAccess(address, size, Native.getInt(descriptions + length - Integer.BYTES));
     return CUDA_SUCCESS;
+  }
+
+  /** Lets this process read and write one whole mapping of physical memory on the host. */
+  void openToHost(long address, long size) {
+    Mapping mapping = mappings.holding(address, size);
+    require(
+        mapping != null
+            && mapping.size == size
+            && mapping.physical != null
+            && mapping.physical.onHost);
+    require(!openToHost.contains(address));
+    try (Arena arena = Arena.ofConfined()) {
+      long description = Native.allocate(arena, ACCESS_BYTES);
+      Native.putInt(description, LOCATION_HOST_NUMA);
+      Native.putInt(description + 8, ACCESS_READ_WRITE);
+      check(driver.cuMemSetAccess(address, size, description, 1));
+    }
+    openToHost.add(address);
+  }
+
+  void closeToHost(long address) {
+    openToHost.remove(address);
   }
 
   /** What a checkpoint has borrowed counts as free, since an allocation would wait for it. */
@@ -240,12 +295,36 @@ final class DeviceMemory implements Dispatcher.MemoryCalls {
     return sizes;
   }
 
-  /** Maps physical memory outside the client's range, for as long as the action takes. */
+  /** Gives physical memory an address outside the client's range, while the action takes. */
   void whileMapped(int handle, long size, LongConsumer action) {
+    Physical physical = physicals.get(handle);
+    long real = handles.real(handle);
+    if (physical == null || !physical.isTilePool) {
+      mapAside(real, size, action);
+      return;
+    }
+    check(create(size, exportable, 0));
+    long copy = Native.getLong(handles.created());
+    try (Arena arena = Arena.ofConfined();
+        TileWindow window = new TileWindow(arena, driver, real)) {
+      mapAside(
+          copy,
+          size,
+          address -> {
+            window.read(address, size);
+            action.accept(address);
+            window.write(address, size);
+          });
+    } finally {
+      driver.cuMemRelease(copy);
+    }
+  }
+
+  private void mapAside(long physical, long size, LongConsumer action) {
     check(driver.cuMemAddressReserve(scratch, size, 0, 0, 0));
     long address = Native.getLong(scratch);
     try {
-      check(driver.cuMemMap(address, size, 0, handles.real(handle), 0));
+      check(driver.cuMemMap(address, size, 0, physical, 0));
       try {
         check(driver.cuMemSetAccess(address, size, readWrite, 1));
         action.accept(address);
@@ -322,6 +401,16 @@ final class DeviceMemory implements Dispatcher.MemoryCalls {
       LockSupport.parkNanos(RETRY_NS);
     }
     return allocate.getAsInt();
+  }
+
+  private long bytesOnHost() {
+    Set<Physical> live = new HashSet<>(physicals.values());
+    for (Mapping mapping : mappings.all()) {
+      if (mapping.physical != null) {
+        live.add(mapping.physical);
+      }
+    }
+    return live.stream().filter(each -> each.onHost).mapToLong(each -> each.size).sum();
   }
 
   private int create(long size, long properties, long flags) {

@@ -7,7 +7,8 @@ import dev.yonder.worker.driver.Libc;
 
 /**
  * The worker's copy of some host memory. Its bytes lie at its address, unless they are those of a
- * managed variable, which the driver placed. Guarded by the lock of {@link Mirrors}.
+ * managed variable, which the driver placed, or of a mapping. Both count as variables here. Guarded
+ * by the lock of {@link Mirrors}.
  */
 final class Mirror implements Ranges.Range {
   private final long address;

@@ -28,9 +28,9 @@ import java.util.function.LongConsumer;
 final class Textures implements Dispatcher.TexturesCalls {
   private static final int RESOURCE_BYTES = 144;
   private static final int VIEW_BYTES = 112;
-  private static final int ARRAY = 0;
-  private static final int MIPMAP = 1;
-  private static final int LINEAR = 2;
+  static final int ARRAY = 0;
+  static final int MIPMAP = 1;
+  static final int LINEAR = 2;
   private static final int PITCHED = 3;
 
   /** More than a device has. */
@@ -103,15 +103,18 @@ final class Textures implements Dispatcher.TexturesCalls {
 
   private void translate(long given) {
     Native.copy(given, resource, RESOURCE_BYTES);
+    Native.putLong(resource + 8, named(given));
+  }
+
+  /** Checks the array or the address in a frame's resource, and gives it as the driver takes it. */
+  long named(long given) {
     long named = Native.getLong(given + 8);
-    Native.putLong(
-        resource + 8,
-        switch (Native.getInt(given)) {
-          case ARRAY -> handles.real(handles.require((int) named, Kind.ARRAY));
-          case MIPMAP -> handles.real(handles.require((int) named, Kind.MIPMAP));
-          // The driver lets the size run past the memory. Only kernels read it, and they fault.
-          case LINEAR, PITCHED -> reachable.require(named, 1, 1);
-          default -> throw new CudaException(CUDA_ERROR_INVALID_VALUE);
-        });
+    return switch (Native.getInt(given)) {
+      case ARRAY -> handles.real(handles.require((int) named, Kind.ARRAY));
+      case MIPMAP -> handles.real(handles.require((int) named, Kind.MIPMAP));
+      // The driver lets the size run past the memory. Only kernels read it, and they fault.
+      case LINEAR, PITCHED -> reachable.require(named, 1, 1);
+      default -> throw new CudaException(CUDA_ERROR_INVALID_VALUE);
+    };
   }
 }
