@@ -8,6 +8,7 @@ import dev.yonder.cli.cluster.UpCommand;
 import dev.yonder.cli.common.CommandFailure;
 import dev.yonder.cli.inspect.DoctorCommand;
 import dev.yonder.cli.inspect.StatusCommand;
+import dev.yonder.cli.move.CancelCommand;
 import dev.yonder.cli.move.CheckpointCommand;
 import dev.yonder.cli.move.DrainCommand;
 import dev.yonder.cli.move.MigrateCommand;
@@ -60,6 +61,7 @@ public final class Yonder {
         .addSubcommand(new DrainCommand())
         .addSubcommand(new CheckpointCommand())
         .addSubcommand(new SuspendCommand())
+        .addSubcommand(new CancelCommand())
         .addSubcommand(new TenantCommand())
         .addSubcommand(new TokenCommand())
         .addSubcommand(new AuditCommand())

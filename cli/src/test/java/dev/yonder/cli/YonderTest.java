@@ -18,7 +18,11 @@ class YonderTest {
           run --memory 10G -- true       | --memory is not supported in this release
           run --sms 8 -- true            | --sms is not supported in this release
           run --exclusive -- true        | --exclusive is not supported in this release
-          run --wait 1m -- true          | --wait is not supported in this release
+          run --wait soon -- true        | --wait must be a time
+          run --label zone -- true       | --labels must be KEY=VALUE
+          run --placement tight -- true  | pack or spread
+          tenant set a --max-gpus many   | --max-gpus must be
+          cancel                         | LEASE
           run --standby --no-journal true | --standby cannot go with --no-journal
           run --strict-replay --no-journal true | cannot go with --no-journal
           run --gpus 2 -- true           | --gpus 2 is not supported in this release

@@ -26,7 +26,7 @@ public final class Administration {
     this.timeout = timeout;
   }
 
-  /** Makes the tenant if there is none of that name. */
+  /** Makes the tenant if there is none of that name, and changes the limits that are set. */
   public TenantInfo saveTenant(TenantInfo tenant) {
     return call("save the tenant", stub -> stub.saveTenant(tenant));
   }

@@ -2,6 +2,7 @@ package dev.yonder.sdk;
 
 import dev.yonder.protocol.v1.AdministrationGrpc;
 import dev.yonder.protocol.v1.AwaitLeaseEndRequest;
+import dev.yonder.protocol.v1.CancelledLease;
 import dev.yonder.protocol.v1.ClusterGrpc;
 import dev.yonder.protocol.v1.ClusterGrpc.ClusterBlockingStub;
 import dev.yonder.protocol.v1.DrainNodeRequest;
@@ -12,6 +13,7 @@ import dev.yonder.protocol.v1.ListLeasesRequest;
 import dev.yonder.protocol.v1.ListNodesRequest;
 import dev.yonder.protocol.v1.Node;
 import dev.yonder.protocol.v1.TokenInfo;
+import dev.yonder.protocol.v1.WaitingLease;
 import dev.yonder.protocol.v1.WhoAmIRequest;
 import dev.yonder.sdk.YonderException.Kind;
 import io.grpc.Channel;
@@ -117,6 +119,18 @@ public final class YonderClient implements AutoCloseable {
   public void awaitLeaseEnd(String name, Duration limit) {
     AwaitLeaseEndRequest request = AwaitLeaseEndRequest.newBuilder().setName(name).build();
     call("see the lease end", limit, stub -> stub.awaitLeaseEnd(request));
+  }
+
+  /** The requests that wait for a GPU, in their order. Only an admin may ask for every tenant's. */
+  public List<WaitingLease> queue(boolean allTenants) {
+    ListLeasesRequest request = ListLeasesRequest.newBuilder().setAllTenants(allTenants).build();
+    return call("list the queue", timeout, stub -> stub.listQueue(request)).getWaitingList();
+  }
+
+  /** Ends a lease or a waiting request, given by id or name. Returns once its GPU is free. */
+  public CancelledLease cancel(String lease, Duration limit) {
+    LeaseRequest request = LeaseRequest.newBuilder().setLease(lease).build();
+    return call("cancel the lease", limit, stub -> stub.cancelLease(request));
   }
 
   /** Moves a lease, given by id or name, to another GPU. Returns it once its programs run there. */

@@ -4,7 +4,9 @@ import dev.yonder.gateway.api.ApiConfiguration;
 import dev.yonder.gateway.database.Database;
 import dev.yonder.gateway.lease.Admissions;
 import dev.yonder.gateway.lease.Background;
+import dev.yonder.gateway.lease.Cancellations;
 import dev.yonder.gateway.lease.ClientStore;
+import dev.yonder.gateway.lease.Cordons;
 import dev.yonder.gateway.lease.IdleTimeout;
 import dev.yonder.gateway.lease.JournalAccess;
 import dev.yonder.gateway.lease.LeaseMetrics;
@@ -13,14 +15,17 @@ import dev.yonder.gateway.lease.Leases;
 import dev.yonder.gateway.lease.Moves;
 import dev.yonder.gateway.lease.Orders;
 import dev.yonder.gateway.lease.Placement;
+import dev.yonder.gateway.lease.Preemptions;
 import dev.yonder.gateway.lease.Recovery;
 import dev.yonder.gateway.lease.Reservations;
 import dev.yonder.gateway.lease.Samples;
+import dev.yonder.gateway.lease.Scheduler;
 import dev.yonder.gateway.lease.Sleeper;
 import dev.yonder.gateway.lease.StandbyStore;
 import dev.yonder.gateway.lease.Standbys;
 import dev.yonder.gateway.lease.Suspensions;
 import dev.yonder.gateway.lease.Tally;
+import dev.yonder.gateway.lease.WaiterStore;
 import dev.yonder.gateway.liveness.Keeper;
 import dev.yonder.gateway.liveness.NodeRegistryService;
 import dev.yonder.gateway.liveness.NodeTracker;
@@ -48,7 +53,9 @@ import org.springframework.grpc.client.GrpcChannelFactory;
   Admissions.class,
   ApiConfiguration.class,
   Audit.class,
+  Cancellations.class,
   ClientStore.class,
+  Cordons.class,
   GatewayLifecycle.class,
   Keeper.class,
   LeaseMetrics.class,
@@ -61,14 +68,17 @@ import org.springframework.grpc.client.GrpcChannelFactory;
   NodeTracker.class,
   Orders.class,
   Placement.class,
+  Preemptions.class,
   Recovery.class,
   Reservations.class,
   Samples.class,
+  Scheduler.class,
   StandbyStore.class,
   Standbys.class,
   Suspensions.class,
   Tally.class,
   Tenants.class,
+  WaiterStore.class,
 })
 final class GatewayConfiguration {
   @Bean

@@ -4,6 +4,7 @@ import dev.yonder.gateway.call.CallPort;
 import dev.yonder.gateway.call.CallRequests;
 import dev.yonder.gateway.call.Relay;
 import dev.yonder.gateway.lease.Background;
+import dev.yonder.gateway.lease.Cancellations;
 import dev.yonder.gateway.lease.ClientStore;
 import dev.yonder.gateway.lease.JournalCleaner;
 import dev.yonder.gateway.lease.Leases;
@@ -39,6 +40,7 @@ final class GatewayLifecycle implements ApplicationRunner, AutoCloseable {
   private final Audit audit;
   private final Placement placement;
   private final Recovery recovery;
+  private final Cancellations cancellations;
   private final Samples samples;
   private final Sweeper sweeper;
   private final Keeper keeper;
@@ -57,6 +59,7 @@ final class GatewayLifecycle implements ApplicationRunner, AutoCloseable {
       Leases leases,
       Placement placement,
       Recovery recovery,
+      Cancellations cancellations,
       Samples samples,
       Sweeper sweeper,
       Keeper keeper,
@@ -72,6 +75,7 @@ final class GatewayLifecycle implements ApplicationRunner, AutoCloseable {
     this.audit = audit;
     this.placement = placement;
     this.recovery = recovery;
+    this.cancellations = cancellations;
     this.samples = samples;
     this.sweeper = sweeper;
     this.keeper = keeper;
@@ -100,7 +104,8 @@ final class GatewayLifecycle implements ApplicationRunner, AutoCloseable {
     }
     recovery.beginServing();
     callPort.serve(
-        new CallRequests(authenticator, audit, placement, recovery, samples, grpcPort, httpPort),
+        new CallRequests(
+            authenticator, audit, placement, recovery, cancellations, samples, grpcPort, httpPort),
         relay);
     log.info(
         "ready on {}: calls {}, gRPC {}, HTTP {}",

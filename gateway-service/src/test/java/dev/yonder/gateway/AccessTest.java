@@ -17,6 +17,7 @@ import dev.yonder.protocol.v1.WhoAmIRequest;
 import io.grpc.Server;
 import io.grpc.Status;
 import java.io.IOException;
+import java.io.InputStream;
 import java.net.http.HttpResponse;
 import java.nio.file.Path;
 import java.util.List;
@@ -52,7 +53,8 @@ class AccessTest {
           "hello",
           "inspect",
           "sample",
-          "discover");
+          "discover",
+          "explain");
 
   @TempDir static Path folder;
   @AutoClose private static RunningGateway gateway;
@@ -110,7 +112,12 @@ class AccessTest {
               } else {
                 assertThat(
                         gateway.call(
-                            method, stranger, name.equals("ListLeases") ? everyTenant : aimed))
+                            method,
+                            stranger,
+                            method.parseRequest(InputStream.nullInputStream())
+                                    instanceof ListLeasesRequest
+                                ? everyTenant
+                                : aimed))
                     .as(name)
                     .isEqualTo(
                         name.endsWith("Lease")

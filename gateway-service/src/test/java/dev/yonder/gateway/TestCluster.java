@@ -5,10 +5,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.yonder.gateway.database.Database;
 import dev.yonder.gateway.lease.Admissions;
 import dev.yonder.gateway.lease.Background;
+import dev.yonder.gateway.lease.Cancellations;
 import dev.yonder.gateway.lease.ClientOptions;
 import dev.yonder.gateway.lease.ClientProcess;
 import dev.yonder.gateway.lease.ClientStore;
+import dev.yonder.gateway.lease.Cordons;
 import dev.yonder.gateway.lease.Grant;
+import dev.yonder.gateway.lease.Hello;
 import dev.yonder.gateway.lease.IdleTimeout;
 import dev.yonder.gateway.lease.JournalAccess;
 import dev.yonder.gateway.lease.Lease;
@@ -17,13 +20,16 @@ import dev.yonder.gateway.lease.Leases;
 import dev.yonder.gateway.lease.Moves;
 import dev.yonder.gateway.lease.Orders;
 import dev.yonder.gateway.lease.Placement;
+import dev.yonder.gateway.lease.Preemptions;
 import dev.yonder.gateway.lease.Recovery;
 import dev.yonder.gateway.lease.Reservations;
 import dev.yonder.gateway.lease.Samples;
+import dev.yonder.gateway.lease.Scheduler;
 import dev.yonder.gateway.lease.StandbyStore;
 import dev.yonder.gateway.lease.Standbys;
 import dev.yonder.gateway.lease.Suspensions;
 import dev.yonder.gateway.lease.Tally;
+import dev.yonder.gateway.lease.WaiterStore;
 import dev.yonder.gateway.liveness.Keeper;
 import dev.yonder.gateway.liveness.NodeTracker;
 import dev.yonder.gateway.node.Node;
@@ -31,6 +37,7 @@ import dev.yonder.gateway.node.NodeCaller;
 import dev.yonder.gateway.node.NodeStore;
 import dev.yonder.gateway.node.NodeUnreachableException;
 import dev.yonder.gateway.tenant.Audit;
+import dev.yonder.gateway.tenant.Credential;
 import dev.yonder.gateway.tenant.Tenants;
 import dev.yonder.gateway.tenant.Tokens;
 import dev.yonder.protocol.handshake.RefusedException;
@@ -86,8 +93,11 @@ public final class TestCluster implements NodeCaller, AutoCloseable {
   public final Tally tally = new Tally(leaseStore, meters);
   public final Leases leases = new Leases(database, leaseStore, clients, nodes, tally, clock);
   public final StandbyStore standbyStore = new StandbyStore(database);
+  public final WaiterStore waiters = new WaiterStore(database);
+  public final Scheduler scheduler = new Scheduler(leaseStore, waiters, nodes, tenants, clock);
   public final Reservations reservations =
-      new Reservations(database, leaseStore, clients, standbyStore, nodes, journal, clock);
+      new Reservations(
+          database, leaseStore, clients, standbyStore, nodes, scheduler, journal, clock);
   public final Admissions admitter =
       new Admissions(leases, clients, this, journal, new IdleTimeout(Duration.ofMinutes(30)));
   public volatile Background background = Runnable::run;
@@ -134,7 +144,28 @@ public final class TestCluster implements NodeCaller, AutoCloseable {
   public final Suspensions suspensions =
       new Suspensions(leaseStore, clients, orderer, this, inBackground, clock, this::sleep);
   public final Samples samples = new Samples(leaseStore, clients, reservations, this);
-  public final Keeper keeper = new Keeper(standbys, moves, suspensions);
+  public final Cancellations cancellations =
+      new Cancellations(
+          leaseStore,
+          waiters,
+          clients,
+          nodes,
+          leases,
+          orderer,
+          this,
+          audit,
+          inBackground,
+          clock,
+          this::sleep);
+  private final Cordons cordons = new Cordons(leaseStore, clients, nodes, audit, clock);
+  public final Keeper keeper =
+      new Keeper(
+          standbys,
+          moves,
+          suspensions,
+          new Preemptions(leaseStore, clients, nodes, scheduler, suspensions, audit, clock),
+          cancellations,
+          cordons);
   public final List<AdmitRequest> admitted = new CopyOnWriteArrayList<>();
   public final List<FollowRequest> follows = new CopyOnWriteArrayList<>();
   public final List<String> handoverTicketHashes = new CopyOnWriteArrayList<>();
@@ -151,11 +182,12 @@ public final class TestCluster implements NodeCaller, AutoCloseable {
   public final List<String> orders = new CopyOnWriteArrayList<>();
 
   public volatile Optional<String> workerFailure = Optional.empty();
-  public final NodeTracker tracker = new NodeTracker(nodes, leases, standbys, this, clock);
+  public final NodeTracker tracker = new NodeTracker(nodes, leases, standbys, cordons, this, clock);
   public final Set<String> unreachable = ConcurrentHashMap.newKeySet();
   public volatile Runnable duringSleep = () -> {};
   public volatile Consumer<AdmitRequest> duringAdmit = _ -> {};
-  public final Placement placement = new Placement(reservations, admitter, clock, this::sleep);
+  public final Placement placement =
+      new Placement(scheduler, waiters, reservations, admitter, clock, this::sleep);
 
   public static RegisterRequest.Builder offer(String id, String incarnation) {
     NodeIdentity identity = NodeIdentity.newBuilder().setId(id).setIncarnation(incarnation).build();
@@ -183,7 +215,7 @@ public final class TestCluster implements NodeCaller, AutoCloseable {
   }
 
   public Grant place(String name) throws RefusedException, InterruptedException {
-    return placement.place(TENANT, name, new ClientProcess(1, "host", "program"), NO_JOURNAL);
+    return place(name, NO_JOURNAL);
   }
 
   public Grant placeJournaled(String name) throws RefusedException, InterruptedException {
@@ -192,7 +224,16 @@ public final class TestCluster implements NodeCaller, AutoCloseable {
 
   public Grant place(String name, ClientOptions options)
       throws RefusedException, InterruptedException {
-    return placement.place(TENANT, name, new ClientProcess(1, "host", "program"), options);
+    return placement.place(hello(TENANT, name, options));
+  }
+
+  /** From a user who is no admin. */
+  public static Hello hello(String tenant, String name, ClientOptions options) {
+    return new Hello(
+        new Credential("token-0", tenant, "alice", false, Instant.EPOCH, null, false),
+        name,
+        new ClientProcess(1, "host", "program"),
+        options);
   }
 
   /** The node reports that just these standbys are there, and following. */

@@ -7,6 +7,7 @@ import dev.yonder.node.client.DataPort;
 import dev.yonder.node.client.GpuPools;
 import dev.yonder.node.client.WorkerKeys;
 import dev.yonder.node.gateway.NodeControlService;
+import dev.yonder.node.health.HealthWatch;
 import dev.yonder.node.inventory.CudaInventory;
 import dev.yonder.node.inventory.SimulatedInventory;
 import dev.yonder.node.sample.Sampler;
@@ -50,6 +51,11 @@ final class NodeConfiguration {
   @Bean
   ClientTable clients(NodeProperties properties, GpuPools pools, MeterRegistry meters) {
     return new ClientTable(pools.byUuid(), Timers.system(), properties.attachTimeout(), meters);
+  }
+
+  @Bean
+  HealthWatch health(GpuPools pools, ClientTable clients) {
+    return HealthWatch.of(pools, clients).start();
   }
 
   @Bean

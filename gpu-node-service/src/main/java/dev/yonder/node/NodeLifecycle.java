@@ -6,6 +6,7 @@ import dev.yonder.node.client.DataPort;
 import dev.yonder.node.client.GpuPools;
 import dev.yonder.node.gateway.GatewayLink;
 import dev.yonder.node.gateway.GrpcRegistry;
+import dev.yonder.node.health.HealthWatch;
 import dev.yonder.protocol.service.ReadyFile;
 import dev.yonder.protocol.v1.NodeIdentity;
 import dev.yonder.protocol.v1.NodeReport;
@@ -41,6 +42,7 @@ final class NodeLifecycle implements ApplicationRunner, ApplicationListener<Cont
       GpuPools pools,
       ClientTable clients,
       DataPort dataPort,
+      HealthWatch health,
       GrpcServerLifecycle grpcServer,
       ManagedChannel gateway,
       Environment environment,
@@ -51,7 +53,9 @@ final class NodeLifecycle implements ApplicationRunner, ApplicationListener<Cont
     this.dataPort = dataPort;
     this.grpcServer = grpcServer;
     this.environment = environment;
-    this.link = new GatewayLink(new GrpcRegistry(gateway, properties.token()), clients, meters);
+    this.link =
+        new GatewayLink(
+            new GrpcRegistry(gateway, properties.token()), clients, health::problems, meters);
   }
 
   @Override
@@ -68,6 +72,7 @@ final class NodeLifecycle implements ApplicationRunner, ApplicationListener<Cont
             .setHost(properties.advertiseHost())
             .setDataPort(dataPort.port())
             .setGrpcPort(grpcServer.getPort())
+            .setLabels(properties.labels())
             .addAllGpus(pools.gpus())
             .build();
     link.start(offer, this::writeReadyFile, dismissal::complete);

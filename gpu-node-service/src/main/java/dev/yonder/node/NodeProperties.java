@@ -1,6 +1,7 @@
 package dev.yonder.node;
 
 import dev.yonder.protocol.service.BearerTokens;
+import dev.yonder.protocol.text.Labels;
 import java.net.InetAddress;
 import java.net.UnknownHostException;
 import java.time.Duration;
@@ -15,6 +16,7 @@ record NodeProperties(
     @DefaultValue("") String id,
     InetAddress bind,
     @DefaultValue("") String advertiseHost,
+    @DefaultValue("") String labels,
     int dataPort,
     String gateway,
     @DefaultValue("") String token,
@@ -49,6 +51,7 @@ record NodeProperties(
     if (drainTimeout.isNegative()) {
       throw new IllegalArgumentException("drain-timeout cannot be negative: " + drainTimeout);
     }
+    labels = Labels.parse("labels", labels).toString();
     if (id.isEmpty()) {
       id = hostName("id");
     }

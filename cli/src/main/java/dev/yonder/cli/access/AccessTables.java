@@ -1,9 +1,11 @@
 package dev.yonder.cli.access;
 
 import dev.yonder.cli.common.Tables;
+import dev.yonder.protocol.text.Durations;
 import dev.yonder.protocol.v1.AuditEntry;
 import dev.yonder.protocol.v1.TenantInfo;
 import dev.yonder.protocol.v1.TokenInfo;
+import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
@@ -15,7 +17,17 @@ final class AccessTables {
   private AccessTables() {}
 
   static String tenants(List<TenantInfo> tenants) {
-    return table(List.of("TENANT"), tenants, tenant -> List.of(tenant.getName()));
+    return table(
+        List.of("TENANT", "MAX GPUS", "MAX PRIORITY", "MAX TIME"),
+        tenants,
+        tenant ->
+            List.of(
+                tenant.getName(),
+                tenant.getMaxGpus() < 0 ? "none" : Integer.toString(tenant.getMaxGpus()),
+                Integer.toString(tenant.getMaxPriority()),
+                tenant.getMaxLeaseSeconds() == 0
+                    ? "none"
+                    : Durations.format(Duration.ofSeconds(tenant.getMaxLeaseSeconds()))));
   }
 
   static String tokens(List<TokenInfo> tokens) {

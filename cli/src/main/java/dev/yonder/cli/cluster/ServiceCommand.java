@@ -68,6 +68,7 @@ public final class ServiceCommand implements Callable<Integer> {
             "Set YONDER_NODE_TOKEN to the gateway's token for nodes.")
         .setting("gateway", "HOST:PORT", "The gateway's gRPC port.")
         .setting("id", "NAME", "This node's name in the cluster.")
+        .setting("labels", "KEY=VALUE,...", "What leases can ask for it by.")
         .setting("advertise-host", "HOST", "Where the gateway and programs reach this node.")
         .setting("data-port", "PORT", "For programs (default: 14836).")
         .setting("grpc-port", "PORT", "For the gateway (default: 14837).")

@@ -4,14 +4,17 @@ import static java.util.stream.Collectors.joining;
 
 import dev.yonder.cli.common.Tables;
 import dev.yonder.protocol.handshake.PeerText;
+import dev.yonder.protocol.text.Labels;
 import dev.yonder.protocol.v1.Gpu;
 import dev.yonder.protocol.v1.Lease;
 import dev.yonder.protocol.v1.Node;
 import dev.yonder.protocol.v1.NodeGpu;
 import dev.yonder.protocol.v1.Standby;
+import dev.yonder.protocol.v1.WaitingLease;
 import dev.yonder.protocol.v1.Worker;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -27,10 +30,10 @@ public final class ClusterTables {
       return "No node has registered.\n";
     }
     List<List<String>> rows = new ArrayList<>();
-    rows.add(List.of("NODE", "STATE", "HOST", "GPU", "MEMORY", "USE"));
+    rows.add(List.of("NODE", "STATE", "HOST", "GPU", "MEMORY", "USE", "LABELS"));
     for (Node node : nodes) {
       if (node.getGpusList().isEmpty()) {
-        rows.add(List.of(node.getId(), node.getState(), node.getHost(), "-", "-", "-"));
+        rows.add(List.of(node.getId(), node.getState(), node.getHost(), "-", "-", "-", ""));
       }
       for (NodeGpu offer : node.getGpusList()) {
         Gpu gpu = offer.getGpu();
@@ -41,7 +44,8 @@ public final class ClusterTables {
                 node.getHost(),
                 gpu.getName(),
                 (gpu.getMemoryBytes() >> 20) + " MiB",
-                offer.getLeased() ? "leased" : "free"));
+                use(offer),
+                new Labels(node.getLabelsMap()).toString()));
       }
     }
     return Tables.align(rows);
@@ -86,8 +90,46 @@ public final class ClusterTables {
     return Tables.align(rows) + leases.stream().map(ClusterTables::notes).collect(joining());
   }
 
+  /** Nothing if nobody waits. */
+  static String queue(List<WaitingLease> queue, Instant now) {
+    List<List<String>> rows = new ArrayList<>();
+    rows.add(List.of("IN LINE", "WAITING", "TENANT", "USER", "NAME", "PRIORITY", "AGE", "NEEDS"));
+    for (WaitingLease waiting : queue) {
+      rows.add(
+          List.of(
+              waiting.getPosition() == 0 ? "next" : Integer.toString(waiting.getPosition()),
+              waiting.getId(),
+              waiting.getTenant(),
+              waiting.getUser(),
+              waiting.getName(),
+              Integer.toString(waiting.getPriority()),
+              age(Duration.between(Instant.ofEpochMilli(waiting.getSinceUnixMs()), now)),
+              waiting.getNeeds()));
+    }
+    return queue.isEmpty() ? "" : "\n" + Tables.align(rows);
+  }
+
+  private static String use(NodeGpu offer) {
+    if (offer.getProblem().isEmpty()) {
+      return offer.getLeased() ? "leased" : "free";
+    }
+    return (offer.getLeased() ? "leased, " : "") + "unhealthy: " + offer.getProblem();
+  }
+
   private static String notes(Lease lease) {
     String notes = lease.hasStandby() ? lease.getId() + standby(lease.getStandby()) + "\n" : "";
+    if (lease.getPreempted()) {
+      notes +=
+          "%s, of priority %d, gives way to a higher one\n"
+              .formatted(lease.getId(), lease.getPriority());
+    }
+    if (lease.getEndsUnixMs() != 0) {
+      notes +=
+          "%s ends at %s\n"
+              .formatted(
+                  lease.getId(),
+                  Instant.ofEpochMilli(lease.getEndsUnixMs()).truncatedTo(ChronoUnit.SECONDS));
+    }
     if (!lease.getProtected()) {
       notes +=
           "%s is unprotected: %s\n"

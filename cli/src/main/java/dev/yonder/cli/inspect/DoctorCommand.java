@@ -101,7 +101,8 @@ public final class DoctorCommand implements Callable<Integer> {
     if (gpus.isEmpty()) {
       return new Finding(Verdict.PROBLEM, "cluster's GPUs", "none; start one with `yonder node`");
     }
-    long free = gpus.stream().filter(offer -> !offer.getLeased()).count();
+    long free =
+        gpus.stream().filter(offer -> !offer.getLeased() && offer.getProblem().isEmpty()).count();
     long simulated = gpus.stream().filter(offer -> offer.getGpu().getSimulated()).count();
     return new Finding(
         free > 0 ? Verdict.OK : Verdict.NOTE,

@@ -20,6 +20,7 @@ public final class StatusCommand implements Runnable {
     try (YonderClient client = server.connect(System.getenv())) {
       System.out.println(ClusterTables.nodes(client.nodes()));
       System.out.print(ClusterTables.leases(client.leases(all), all, Instant.now()));
+      System.out.print(ClusterTables.queue(client.queue(all), Instant.now()));
     }
   }
 }

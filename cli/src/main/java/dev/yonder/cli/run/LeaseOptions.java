@@ -4,6 +4,7 @@ import dev.yonder.cli.common.CommandFailure;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 /** The options of {@code run} that reach the client libraries, each as a variable. */
@@ -34,7 +35,9 @@ final class LeaseOptions {
   @Option(names = "--standby", description = "Keep a second GPU in step, for a quick failover.")
   private boolean standby;
 
-  @Option(names = "--no-suspend", description = "Keep the GPU even while the program is idle.")
+  @Option(
+      names = "--no-suspend",
+      description = "Keep the GPU while idle, and from higher priorities.")
   private boolean noSuspend;
 
   @Option(names = "--memory", hidden = true)
@@ -46,15 +49,13 @@ final class LeaseOptions {
   @Option(names = "--exclusive", hidden = true)
   private boolean exclusive;
 
-  @Option(names = "--wait", hidden = true)
-  private @Nullable String waitTime;
+  @Mixin private SchedulingOptions scheduling = new SchedulingOptions();
 
   /** Throws {@link CommandFailure} for what this release cannot do, before anything starts. */
   Map<String, String> variables() {
     refuseIf(memory != null, "--memory", WHOLE_GPU);
     refuseIf(sms != null, "--sms", WHOLE_GPU);
     refuseIf(exclusive, "--exclusive", WHOLE_GPU + " already");
-    refuseIf(waitTime != null, "--wait", "with no GPU free, cuInit fails at once");
     if (standby && noJournal) {
       throw new CommandFailure(
           "--standby cannot go with --no-journal, since a standby reads the journal");
@@ -64,7 +65,7 @@ final class LeaseOptions {
           "--strict-replay cannot go with --no-journal, which replays nothing");
     }
 
-    Map<String, String> variables = new LinkedHashMap<>();
+    Map<String, String> variables = new LinkedHashMap<>(scheduling.variables());
     if (gpus != null) {
       if (gpus < 1) {
         throw new CommandFailure("--gpus must be at least 1, not " + gpus);

@@ -1,5 +1,6 @@
 package dev.yonder.gateway.api;
 
+import dev.yonder.gateway.schedule.Terms;
 import dev.yonder.gateway.tenant.Audit;
 import dev.yonder.gateway.tenant.Credential;
 import dev.yonder.gateway.tenant.Tenants;
@@ -25,6 +26,7 @@ final class AdministrationActions {
 
   private static final int USER_CHARACTERS = 128;
   private static final long MOST_SECONDS = Duration.ofDays(36_500).toSeconds();
+  private static final int MOST_GPUS = 1_000_000;
   private static final int USUAL_ENTRIES = 100;
   private static final int MOST_ENTRIES = 1000;
 
@@ -50,7 +52,19 @@ final class AdministrationActions {
         TENANT_NAME.matcher(name).matches(),
         "a tenant's name must be 1 to 64 small letters, digits, '.', '_' or '-', and begin with a letter or digit, not "
             + PeerText.quote(name));
-    return auditor.change(caller, "tenant.save", name, () -> tenants.save(tenant));
+    requireRange("a quota of GPUs", tenant.getMaxGpus(), Tenants.NO_QUOTA, MOST_GPUS);
+    requireRange("the highest priority", tenant.getMaxPriority(), 0, Terms.HIGHEST_PRIORITY);
+    requireRange(
+        "the greatest lease time in seconds", tenant.getMaxLeaseSeconds(), 0, MOST_SECONDS);
+    return auditor.change(
+        caller,
+        "tenant.save",
+        name,
+        () -> tenants.save(tenant),
+        saved ->
+            "%s: max_gpus %d, max_priority %d, max_lease_seconds %d"
+                .formatted(
+                    name, saved.getMaxGpus(), saved.getMaxPriority(), saved.getMaxLeaseSeconds()));
   }
 
   List<TenantInfo> tenants(Credential caller) throws StatusException {

@@ -12,6 +12,7 @@ import dev.yonder.protocol.v1.TokenInfo;
 import io.grpc.StatusException;
 import java.time.Instant;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatus;
 import org.springframework.web.bind.annotation.DeleteMapping;
@@ -30,9 +31,16 @@ import org.springframework.web.bind.annotation.RestController;
 @RestController
 @RequestMapping("/api/v1")
 final class AdministrationController {
-  record TenantJson(String name) {
+  record LimitsJson(
+      @Nullable Integer maxGpus, @Nullable Integer maxPriority, @Nullable Long maxLeaseSeconds) {}
+
+  record TenantJson(String name, int maxGpus, int maxPriority, long maxLeaseSeconds) {
     static TenantJson of(TenantInfo tenant) {
-      return new TenantJson(tenant.getName());
+      return new TenantJson(
+          tenant.getName(),
+          tenant.getMaxGpus(),
+          tenant.getMaxPriority(),
+          tenant.getMaxLeaseSeconds());
     }
   }
 
@@ -101,9 +109,15 @@ final class AdministrationController {
   @PutMapping("/tenants/{name}")
   TenantJson saveTenant(
       @RequestAttribute(HttpAuthentication.CALLER) Credential caller,
-      @PathVariable("name") String name)
+      @PathVariable("name") String name,
+      @RequestBody(required = false) @Nullable LimitsJson limits)
       throws StatusException {
-    return TenantJson.of(actions.saveTenant(caller, TenantInfo.newBuilder().setName(name).build()));
+    TenantInfo.Builder tenant = TenantInfo.newBuilder().setName(name);
+    Optional<LimitsJson> given = Optional.ofNullable(limits);
+    given.map(LimitsJson::maxGpus).ifPresent(tenant::setMaxGpus);
+    given.map(LimitsJson::maxPriority).ifPresent(tenant::setMaxPriority);
+    given.map(LimitsJson::maxLeaseSeconds).ifPresent(tenant::setMaxLeaseSeconds);
+    return TenantJson.of(actions.saveTenant(caller, tenant.build()));
   }
 
   @GetMapping("/tokens")

@@ -1,14 +1,17 @@
 package dev.yonder.gateway.api;
 
+import dev.yonder.gateway.lease.Cancellations;
 import dev.yonder.gateway.lease.Moves;
 import dev.yonder.gateway.lease.Suspensions;
 import dev.yonder.gateway.tenant.Credential;
 import dev.yonder.gateway.tenant.Tenants;
 import dev.yonder.protocol.handshake.PeerText;
+import dev.yonder.protocol.v1.CancelledLease;
 import dev.yonder.protocol.v1.DrainNodeRequest;
 import dev.yonder.protocol.v1.DrainNodeResponse;
 import dev.yonder.protocol.v1.Lease;
 import dev.yonder.protocol.v1.TokenInfo;
+import dev.yonder.protocol.v1.WaitingLease;
 import io.grpc.StatusException;
 import java.time.InstantSource;
 import java.util.List;
@@ -25,6 +28,7 @@ final class ClusterActions {
   private final Tenants tenants;
   private final Moves moves;
   private final Suspensions suspensions;
+  private final Cancellations cancellations;
   private final Auditor auditor;
   private final InstantSource clock;
 
@@ -33,12 +37,14 @@ final class ClusterActions {
       Tenants tenants,
       Moves moves,
       Suspensions suspensions,
+      Cancellations cancellations,
       Auditor auditor,
       InstantSource clock) {
     this.view = view;
     this.tenants = tenants;
     this.moves = moves;
     this.suspensions = suspensions;
+    this.cancellations = cancellations;
     this.auditor = auditor;
     this.clock = clock;
   }
@@ -55,6 +61,24 @@ final class ClusterActions {
     return tenants.list().stream()
         .flatMap(tenant -> view.leases(tenant.getName()).stream())
         .toList();
+  }
+
+  List<WaitingLease> queue(Credential caller, boolean allTenants) throws StatusException {
+    if (allTenants) {
+      auditor.requireAdmin(caller, "queue.list", "every tenant's");
+    }
+    return view.queue().stream()
+        .filter(waiting -> allTenants || waiting.getTenant().equals(caller.tenant()))
+        .toList();
+  }
+
+  CancelledLease cancel(Credential caller, String idOrName) throws StatusException {
+    return auditor.change(
+        caller,
+        "lease.cancel",
+        idOrName,
+        () -> cancellations.cancel(tenantOf(caller, idOrName), idOrName, caller.user()),
+        lease -> subject(lease.getId(), lease.getName(), lease.getTenant()));
   }
 
   Lease migrate(Credential caller, String idOrName) throws StatusException {
@@ -92,9 +116,11 @@ final class ClusterActions {
         action,
         idOrName,
         () -> view.describe(order.give(tenantOf(caller, idOrName), idOrName)),
-        lease ->
-            "%s %s of tenant %s"
-                .formatted(lease.getId(), PeerText.quote(lease.getName()), lease.getTenant()));
+        lease -> subject(lease.getId(), lease.getName(), lease.getTenant()));
+  }
+
+  private static String subject(String id, String name, String tenant) {
+    return "%s %s of tenant %s".formatted(id, PeerText.quote(name), tenant);
   }
 
   /** To anyone but an admin, another tenant's lease is as one that does not exist. */

@@ -8,25 +8,38 @@ import dev.yonder.protocol.v1.Node;
 import dev.yonder.protocol.v1.NodeGpu;
 import dev.yonder.protocol.v1.Standby;
 import dev.yonder.protocol.v1.StandbyWorker;
+import dev.yonder.protocol.v1.WaitingLease;
 import dev.yonder.protocol.v1.Worker;
 import io.grpc.StatusException;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
+import org.springframework.http.HttpStatus;
+import org.springframework.web.bind.annotation.DeleteMapping;
 import org.springframework.web.bind.annotation.GetMapping;
+import org.springframework.web.bind.annotation.PathVariable;
 import org.springframework.web.bind.annotation.RequestAttribute;
 import org.springframework.web.bind.annotation.RequestMapping;
 import org.springframework.web.bind.annotation.RequestParam;
+import org.springframework.web.bind.annotation.ResponseStatus;
 import org.springframework.web.bind.annotation.RestController;
 
 /** The users' REST API. The records here are its JSON. */
 @RestController
 @RequestMapping("/api/v1")
 final class ClusterController {
-  record NodeJson(String id, String state, long pid, String host, List<GpuJson> gpus) {
+  record NodeJson(
+      String id,
+      String state,
+      long pid,
+      String host,
+      Map<String, String> labels,
+      List<GpuJson> gpus) {
     static NodeJson of(Node node) {
       List<GpuJson> gpus = node.getGpusList().stream().map(GpuJson::of).toList();
-      return new NodeJson(node.getId(), node.getState(), node.getPid(), node.getHost(), gpus);
+      return new NodeJson(
+          node.getId(), node.getState(), node.getPid(), node.getHost(), node.getLabelsMap(), gpus);
     }
   }
 
@@ -37,7 +50,8 @@ final class ClusterController {
       String computeCapability,
       String driverVersion,
       boolean simulated,
-      boolean leased) {
+      boolean leased,
+      String problem) {
     static GpuJson of(NodeGpu offered) {
       Gpu gpu = offered.getGpu();
       return new GpuJson(
@@ -47,7 +61,8 @@ final class ClusterController {
           gpu.getMajor() + "." + gpu.getMinor(),
           gpu.getDriverVersion(),
           gpu.getSimulated(),
-          offered.getLeased());
+          offered.getLeased(),
+          offered.getProblem());
     }
   }
 
@@ -57,7 +72,11 @@ final class ClusterController {
       String name,
       String state,
       String node,
+      String user,
+      int priority,
+      boolean preempted,
       Instant createdAt,
+      @Nullable Instant endsAt,
       @JsonProperty("protected") boolean isProtected,
       String unprotectedReason,
       long checkpoints,
@@ -72,7 +91,11 @@ final class ClusterController {
           lease.getName(),
           lease.getState(),
           lease.getNode(),
+          lease.getUser(),
+          lease.getPriority(),
+          lease.getPreempted(),
           Instant.ofEpochMilli(lease.getCreatedUnixMs()),
+          lease.getEndsUnixMs() == 0 ? null : Instant.ofEpochMilli(lease.getEndsUnixMs()),
           lease.getProtected(),
           lease.getUnprotectedReason(),
           lease.getCheckpoints(),
@@ -112,6 +135,28 @@ final class ClusterController {
     }
   }
 
+  record WaitingJson(
+      String id,
+      String tenant,
+      String name,
+      String user,
+      int priority,
+      int position,
+      Instant since,
+      String needs) {
+    static WaitingJson of(WaitingLease waiting) {
+      return new WaitingJson(
+          waiting.getId(),
+          waiting.getTenant(),
+          waiting.getName(),
+          waiting.getUser(),
+          waiting.getPriority(),
+          waiting.getPosition(),
+          Instant.ofEpochMilli(waiting.getSinceUnixMs()),
+          waiting.getNeeds());
+    }
+  }
+
   record ClientJson(String id, String program, String host, long pid) {}
 
   private final ClusterView view;
@@ -139,5 +184,22 @@ final class ClusterController {
       @RequestParam(name = "all", defaultValue = "false") boolean all)
       throws StatusException {
     return actions.leases(caller, all).stream().map(LeaseJson::of).toList();
+  }
+
+  @GetMapping("/queue")
+  List<WaitingJson> queue(
+      @RequestAttribute(HttpAuthentication.CALLER) Credential caller,
+      @RequestParam(name = "all", defaultValue = "false") boolean all)
+      throws StatusException {
+    return actions.queue(caller, all).stream().map(WaitingJson::of).toList();
+  }
+
+  @DeleteMapping("/leases/{lease}")
+  @ResponseStatus(HttpStatus.NO_CONTENT)
+  void cancel(
+      @RequestAttribute(HttpAuthentication.CALLER) Credential caller,
+      @PathVariable("lease") String lease)
+      throws StatusException {
+    actions.cancel(caller, lease);
   }
 }

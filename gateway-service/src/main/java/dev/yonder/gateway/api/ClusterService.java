@@ -6,6 +6,7 @@ import static dev.yonder.gateway.api.Work.answer;
 import dev.yonder.gateway.lease.Sleeper;
 import dev.yonder.protocol.v1.AwaitLeaseEndRequest;
 import dev.yonder.protocol.v1.AwaitLeaseEndResponse;
+import dev.yonder.protocol.v1.CancelledLease;
 import dev.yonder.protocol.v1.ClusterGrpc;
 import dev.yonder.protocol.v1.DrainNodeRequest;
 import dev.yonder.protocol.v1.DrainNodeResponse;
@@ -15,6 +16,7 @@ import dev.yonder.protocol.v1.ListLeasesRequest;
 import dev.yonder.protocol.v1.ListLeasesResponse;
 import dev.yonder.protocol.v1.ListNodesRequest;
 import dev.yonder.protocol.v1.ListNodesResponse;
+import dev.yonder.protocol.v1.ListQueueResponse;
 import dev.yonder.protocol.v1.TokenInfo;
 import dev.yonder.protocol.v1.WhoAmIRequest;
 import io.grpc.Context;
@@ -84,6 +86,21 @@ final class ClusterService extends ClusterGrpc.ClusterImplBase {
   @Override
   public void drainNode(DrainNodeRequest request, StreamObserver<DrainNodeResponse> response) {
     answer(response, () -> actions.drain(caller(), request));
+  }
+
+  @Override
+  public void listQueue(ListLeasesRequest request, StreamObserver<ListQueueResponse> response) {
+    answer(
+        response,
+        () ->
+            ListQueueResponse.newBuilder()
+                .addAllWaiting(actions.queue(caller(), request.getAllTenants()))
+                .build());
+  }
+
+  @Override
+  public void cancelLease(LeaseRequest request, StreamObserver<CancelledLease> response) {
+    answer(response, () -> actions.cancel(caller(), request.getLease()));
   }
 
   /** Polls, ever more slowly, because only the database knows: any gateway may end the lease. */

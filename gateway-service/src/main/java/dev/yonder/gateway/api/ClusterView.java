@@ -6,8 +6,11 @@ import dev.yonder.gateway.lease.ClientStore;
 import dev.yonder.gateway.lease.LeaseCounts;
 import dev.yonder.gateway.lease.LeaseState;
 import dev.yonder.gateway.lease.LeaseStore;
+import dev.yonder.gateway.lease.Scheduler;
 import dev.yonder.gateway.lease.Spare;
 import dev.yonder.gateway.lease.StandbyStore;
+import dev.yonder.gateway.lease.Waiter;
+import dev.yonder.gateway.lease.WaiterStore;
 import dev.yonder.gateway.node.NodeState;
 import dev.yonder.gateway.node.NodeStore;
 import dev.yonder.gateway.node.OfferedGpu;
@@ -16,6 +19,7 @@ import dev.yonder.protocol.v1.Node;
 import dev.yonder.protocol.v1.NodeGpu;
 import dev.yonder.protocol.v1.Standby;
 import dev.yonder.protocol.v1.StandbyWorker;
+import dev.yonder.protocol.v1.WaitingLease;
 import dev.yonder.protocol.v1.Worker;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -28,12 +32,22 @@ final class ClusterView {
   private final LeaseStore leases;
   private final ClientStore clients;
   private final StandbyStore standbys;
+  private final WaiterStore waiters;
+  private final Scheduler scheduler;
 
-  ClusterView(NodeStore nodes, LeaseStore leases, ClientStore clients, StandbyStore standbys) {
+  ClusterView(
+      NodeStore nodes,
+      LeaseStore leases,
+      ClientStore clients,
+      StandbyStore standbys,
+      WaiterStore waiters,
+      Scheduler scheduler) {
     this.nodes = nodes;
     this.leases = leases;
     this.clients = clients;
     this.standbys = standbys;
+    this.waiters = waiters;
+    this.scheduler = scheduler;
   }
 
   List<Node> nodes() {
@@ -46,7 +60,12 @@ final class ClusterView {
               node.state() == NodeState.READY && node.draining() ? "draining" : node.state().text())
           .setPid(node.pid())
           .setHost(node.host())
-          .addGpus(NodeGpu.newBuilder().setGpu(offered.gpu()).setLeased(offered.leased()));
+          .putAllLabels(node.labels().values())
+          .addGpus(
+              NodeGpu.newBuilder()
+                  .setGpu(offered.gpu())
+                  .setLeased(offered.leased())
+                  .setProblem(offered.problem()));
     }
     return byId.values().stream().map(Node.Builder::build).toList();
   }
@@ -73,6 +92,10 @@ final class ClusterView {
     return described
         .setId(lease.id())
         .setTenant(lease.tenant())
+        .setUser(lease.user())
+        .setPriority(lease.terms().priority())
+        .setPreempted(lease.preempted())
+        .setEndsUnixMs(active && lease.endsAt() != null ? lease.endsAt().toEpochMilli() : 0)
         .setName(lease.name())
         .setState(
             active && live.stream().anyMatch(Client::isRecovering)
@@ -90,7 +113,30 @@ final class ClusterView {
   }
 
   Optional<String> ownerOf(String leaseId) {
-    return leases.find(leaseId).map(lease -> lease.tenant());
+    return leases
+        .find(leaseId)
+        .map(lease -> lease.tenant())
+        .or(() -> waiters.find(leaseId).map(Waiter::tenant));
+  }
+
+  /** Every tenant's. */
+  List<WaitingLease> queue() {
+    return scheduler.queue().stream()
+        .map(place -> waiting(place.waiter(), place.position()))
+        .toList();
+  }
+
+  private static WaitingLease waiting(Waiter waiter, int position) {
+    return WaitingLease.newBuilder()
+        .setId(waiter.id())
+        .setTenant(waiter.tenant())
+        .setName(waiter.name())
+        .setUser(waiter.user())
+        .setPriority(waiter.terms().priority())
+        .setPosition(position)
+        .setSinceUnixMs(waiter.since().toEpochMilli())
+        .setNeeds((waiter.gpus() > 1 ? waiter.gpus() + " of " : "") + waiter.terms().needs())
+        .build();
   }
 
   boolean isLive(String tenant, String leaseName) {

@@ -11,6 +11,7 @@ public enum RequestType {
   HELLO,
   RECOVER,
   PRESENCE,
+  EXPLAIN,
   INSPECT,
   SAMPLE,
   DISCOVER,

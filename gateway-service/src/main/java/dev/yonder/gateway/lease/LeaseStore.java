@@ -4,11 +4,15 @@ import static dev.yonder.gateway.database.Database.timestamp;
 
 import dev.yonder.gateway.database.Database;
 import dev.yonder.gateway.node.OfferedGpu;
+import dev.yonder.gateway.schedule.GpuModel;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.time.Instant;
 import java.time.OffsetDateTime;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /**
@@ -115,6 +119,87 @@ public final class LeaseStore {
         .update();
   }
 
+  /** How many GPUs each tenant holds, as {@link Lease#charge} counts them. */
+  Map<String, Integer> heldByTenant() {
+    Map<String, Integer> held = new HashMap<>();
+    database
+        .sql(
+            "SELECT tenant_id, SUM(CASE WHEN wants_standby THEN 2 ELSE 1 END) FROM leases WHERE state = 'ACTIVE' GROUP BY tenant_id")
+        .query(
+            row -> {
+              held.put(row.getString(1), row.getInt(2));
+            });
+    return held;
+  }
+
+  /**
+   * Active leases that are giving way or may be told to now: lowest priority, then newest, first.
+   */
+  List<Lease> preemptible(Instant now) {
+    return all(
+        """
+        SELECT * FROM leases WHERE state = 'ACTIVE' AND NOT wants_standby AND cancel_reason = ''
+          AND (preempted OR ((suspend_after IS NULL OR suspend_after <= ?)
+            AND (leaving_until IS NULL OR leaving_until <= ?)))
+        ORDER BY priority, created_at DESC, id
+        """,
+        timestamp(now),
+        timestamp(now));
+  }
+
+  /** Leases that are to give way, still hold their GPU, and may be told so again now. */
+  List<Lease> slowToGiveWay(Instant now) {
+    return all(
+        "SELECT * FROM leases WHERE state = 'ACTIVE' AND preempted AND (suspend_after IS NULL OR suspend_after <= ?)",
+        timestamp(now));
+  }
+
+  /** False, with nothing changed, unless it is active. */
+  boolean setPreempted(Lease lease, boolean preempted) {
+    return database
+            .sql("UPDATE leases SET preempted = ? WHERE id = ? AND state = 'ACTIVE'")
+            .params(preempted, lease.id())
+            .update()
+        == 1;
+  }
+
+  /** False if it has ended, or has been cancelled already. */
+  boolean cancel(Lease lease, String reason) {
+    return database
+            .sql(
+                "UPDATE leases SET cancel_reason = ? WHERE id = ? AND cancel_reason = '' AND state <> 'ENDED'")
+            .params(reason, lease.id())
+            .update()
+        == 1;
+  }
+
+  /** Those that have been cancelled, and have yet to end. */
+  List<Lease> cancelled() {
+    return all(
+        "SELECT * FROM leases WHERE state IN ('ACTIVE', 'SUSPENDED') AND cancel_reason <> ''");
+  }
+
+  List<Lease> outOfTime(Instant now) {
+    return all(
+        "SELECT * FROM leases WHERE state = 'ACTIVE' AND cancel_reason = '' AND ends_at <= ?",
+        timestamp(now));
+  }
+
+  /** Leases on unhealthy GPUs that are not leaving, and may be asked to now. */
+  List<Lease> dueToFlee(Instant now) {
+    return all(
+        """
+        SELECT * FROM leases WHERE state = 'ACTIVE'
+          AND (suspend_after IS NULL OR suspend_after <= ?)
+          AND (leaving_until IS NULL OR leaving_until <= ?)
+          AND EXISTS (
+            SELECT 1 FROM gpus
+            WHERE gpus.node_id = leases.node_id AND uuid = leases.gpu_uuid AND problem <> '')
+        """,
+        timestamp(now),
+        timestamp(now));
+  }
+
   List<Lease> activeOn(String nodeId) {
     return all("SELECT * FROM leases WHERE state = 'ACTIVE' AND node_id = ?", nodeId);
   }
@@ -122,7 +207,7 @@ public final class LeaseStore {
   /** Leases that need a GPU other than those that they hold. */
   List<Lease> wantingGpu(Instant now) {
     return all(
-        "SELECT * FROM leases WHERE state IN ('ACTIVE', 'SUSPENDED') AND (waiting_until > ? OR leaving_until > ?) AND "
+        "SELECT * FROM leases WHERE state IN ('ACTIVE', 'SUSPENDED') AND cancel_reason = '' AND (waiting_until > ? OR leaving_until > ?) AND "
             + NO_SPARE,
         timestamp(now),
         timestamp(now));
@@ -167,12 +252,17 @@ public final class LeaseStore {
         .sql(
             """
             INSERT INTO leases (id, tenant_id, name, live_name, state, node_id, gpu_uuid,
-              live_gpu_uuid, created_at, gpu_name, driver_branch, wants_standby)
-            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
-            """)
+              live_gpu_uuid, created_at, gpu_name, driver_branch, wants_standby, user_name, token_id,
+              ends_at, %s)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+            """
+                .formatted(TermsColumns.NAMES))
         .params(lease.id(), lease.tenant(), lease.name(), lease.name(), lease.state().name())
         .params(lease.nodeId(), lease.gpuUuid(), lease.gpuUuid(), timestamp(lease.createdAt()))
         .params(lease.model().name(), lease.model().driverBranch(), lease.wantsStandby())
+        .params(lease.user(), lease.tokenId())
+        .param(lease.endsAt() == null ? null : timestamp(lease.endsAt()))
+        .params(TermsColumns.values(lease.terms()))
         .update();
     hold(lease, lease.nodeId(), lease.gpuUuid(), false);
   }
@@ -181,8 +271,9 @@ public final class LeaseStore {
    * Gives a locked lease this GPU, which may be its spare. Throws {@code DuplicateKeyException} if
    * another has it.
    */
-  Lease settle(Lease lease, OfferedGpu place) {
+  Lease settle(Lease lease, OfferedGpu place, Instant now) {
     require(lease, LeaseState.ACTIVE);
+    putOffEnd(lease, now);
     String uuid = place.gpu().getUuid();
     database.sql("DELETE FROM holds WHERE lease_id = ? AND NOT spare").param(lease.id()).update();
     releaseSpare(new Spare(lease.id(), place.node().id(), uuid));
@@ -191,7 +282,8 @@ public final class LeaseStore {
         .sql(
             """
             UPDATE leases SET state = 'ACTIVE', node_id = ?, gpu_uuid = ?, live_gpu_uuid = ?,
-              leaving_until = NULL, waiting_until = NULL, suspend_attempts = 0, suspend_after = NULL
+              leaving_until = NULL, waiting_until = NULL, suspend_attempts = 0, suspend_after = NULL,
+              preempted = FALSE, suspended_at = NULL
             WHERE id = ?
             """)
         .params(place.node().id(), uuid, uuid, lease.id())
@@ -200,13 +292,13 @@ public final class LeaseStore {
   }
 
   /** Frees a locked lease's GPU. */
-  void suspend(Lease lease) {
+  void suspend(Lease lease, Instant now) {
     require(lease, LeaseState.SUSPENDED);
     release(lease);
     database
         .sql(
-            "UPDATE leases SET state = 'SUSPENDED', live_gpu_uuid = NULL, leaving_until = NULL WHERE id = ?")
-        .param(lease.id())
+            "UPDATE leases SET state = 'SUSPENDED', live_gpu_uuid = NULL, leaving_until = NULL, suspended_at = ? WHERE id = ?")
+        .params(timestamp(now), lease.id())
         .update();
   }
 
@@ -264,6 +356,25 @@ public final class LeaseStore {
         .update();
   }
 
+  /** Time without a GPU does not count against a lease. */
+  private void putOffEnd(Lease lease, Instant now) {
+    Instant end = lease.endsAt();
+    if (end != null) {
+      database
+          .sql("SELECT suspended_at FROM leases WHERE id = ? AND suspended_at IS NOT NULL")
+          .param(lease.id())
+          .query(OffsetDateTime.class)
+          .optional()
+          .ifPresent(
+              since ->
+                  database
+                      .sql("UPDATE leases SET ends_at = ? WHERE id = ?")
+                      .params(
+                          timestamp(end.plus(Duration.between(since.toInstant(), now))), lease.id())
+                      .update());
+    }
+  }
+
   private void hold(Lease lease, String nodeId, String gpuUuid, boolean spare) {
     database
         .sql("INSERT INTO holds (node_id, gpu_uuid, lease_id, spare) VALUES (?, ?, ?, ?)")
@@ -307,6 +418,7 @@ public final class LeaseStore {
   }
 
   private static Lease lease(ResultSet row) throws SQLException {
+    OffsetDateTime end = row.getObject("ends_at", OffsetDateTime.class);
     return new Lease(
         row.getString("id"),
         row.getString("tenant_id"),
@@ -316,6 +428,12 @@ public final class LeaseStore {
         row.getString("gpu_uuid"),
         new GpuModel(row.getString("gpu_name"), row.getString("driver_branch")),
         row.getObject("created_at", OffsetDateTime.class).toInstant(),
-        row.getBoolean("wants_standby"));
+        row.getBoolean("wants_standby"),
+        row.getString("user_name"),
+        row.getString("token_id"),
+        TermsColumns.read(row),
+        end == null ? null : end.toInstant(),
+        row.getBoolean("preempted"),
+        row.getString("cancel_reason"));
   }
 }

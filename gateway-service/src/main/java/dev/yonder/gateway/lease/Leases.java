@@ -131,7 +131,7 @@ public final class Leases {
           () -> {
             leases.lock(lease.id());
             if (leases.unusedSince(cutoff).contains(lease)) {
-              leases.suspend(lease);
+              leases.suspend(lease, now);
               log.info("{} is suspended: its programs have not come back", lease.subject());
             }
           });
@@ -255,7 +255,7 @@ public final class Leases {
 
   private void suspendIfAllAre(Lease lease, List<Client> live) {
     if (lease.state() == LeaseState.ACTIVE && live.stream().allMatch(Client::suspended)) {
-      leases.suspend(lease);
+      leases.suspend(lease, clock.instant());
       log.info("{} is suspended until its next call", lease.subject());
     }
   }
@@ -264,7 +264,7 @@ public final class Leases {
     return clients.find(client.id()).filter(found -> found.state().isPlaced()).isPresent();
   }
 
-  private void end(Client client, String reason) {
+  void end(Client client, String reason) {
     endIf(client, () -> true, reason);
   }
 

@@ -6,13 +6,17 @@ import dev.yonder.gateway.database.Database;
 import dev.yonder.gateway.node.NodeState;
 import dev.yonder.gateway.node.NodeStore;
 import dev.yonder.gateway.node.OfferedGpu;
+import dev.yonder.gateway.schedule.Contender;
+import dev.yonder.gateway.schedule.GpuModel;
+import dev.yonder.gateway.schedule.Round;
+import dev.yonder.gateway.schedule.Terms;
+import dev.yonder.gateway.schedule.Vacancies;
 import dev.yonder.protocol.handshake.RefusalCode;
 import dev.yonder.protocol.handshake.RefusedException;
 import dev.yonder.protocol.service.Secrets;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
-import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
@@ -21,6 +25,7 @@ import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.springframework.dao.ConcurrencyFailureException;
 import org.springframework.dao.DuplicateKeyException;
+import org.springframework.dao.QueryTimeoutException;
 
 /**
  * Chooses a client's GPU and part, and stores the choice. Thread-safe: of two threads or gateways
@@ -40,14 +45,25 @@ public final class Reservations {
 
   record Reserved(Grant grant, boolean newLease) implements Outcome {}
 
-  /** Nothing was stored. A moment later the outcome may differ. */
-  record Blocked(RefusalCode code, String reason) implements Outcome {}
+  /**
+   * No GPU was taken. A moment later the outcome may differ.
+   *
+   * @param position its place in line for a GPU, or 0
+   * @param preempted whether its lease has given way, and so is owed a GPU
+   */
+  record Blocked(RefusalCode code, String reason, int position, boolean preempted)
+      implements Outcome {
+    Blocked(RefusalCode code, String reason) {
+      this(code, reason, 0, false);
+    }
+  }
 
   private final Database database;
   private final LeaseStore leases;
   private final ClientStore clients;
   private final StandbyStore standbys;
   private final NodeStore nodes;
+  private final Scheduler scheduler;
   private final JournalAccess journal;
   private final InstantSource clock;
 
@@ -57,6 +73,7 @@ public final class Reservations {
       ClientStore clients,
       StandbyStore standbys,
       NodeStore nodes,
+      Scheduler scheduler,
       JournalAccess journal,
       InstantSource clock) {
     this.database = database;
@@ -64,6 +81,7 @@ public final class Reservations {
     this.clients = clients;
     this.standbys = standbys;
     this.nodes = nodes;
+    this.scheduler = scheduler;
     this.journal = journal;
     this.clock = clock;
   }
@@ -77,19 +95,14 @@ public final class Reservations {
     }
   }
 
-  Outcome reserve(
-      String tenant,
-      String name,
-      ClientProcess process,
-      ClientOptions options,
-      Set<String> avoidedNodes) {
+  Outcome reserve(Hello hello, Set<String> avoidedNodes) {
     return contend(
         () -> {
-          Optional<Lease> live = leases.lockLive(tenant, name);
+          Optional<Lease> live = leases.lockLive(hello.tenant(), hello.name());
           List<OfferedGpu> gpus = readyGpus(avoidedNodes);
           return live.isPresent()
-              ? join(live.get(), gpus, process, options)
-              : begin(tenant, name, gpus, process, options);
+              ? join(live.get(), gpus, hello.process(), hello.options())
+              : begin(hello, gpus);
         });
   }
 
@@ -155,21 +168,23 @@ public final class Reservations {
   }
 
   /** The lease's GPU, or else the one that it would be given, now or once that one is free. */
-  Optional<OfferedGpu> preview(String tenant, String name) {
+  Optional<OfferedGpu> preview(String tenant, String name, Terms terms) {
     Optional<Lease> live = leases.findLive(tenant, name);
     List<OfferedGpu> gpus = readyGpus(Set.of());
+    Contender contender =
+        live.map(Scheduler::contender)
+            .orElseGet(() -> Contender.newLease(tenant, name, terms, clock.instant(), 1));
     return live.flatMap(lease -> held(lease, gpus))
-        .or(
-            () ->
-                gpus.stream()
-                    .filter(gpu -> live.isEmpty() || live.get().model().matches(gpu))
-                    .findFirst());
+        .or(() -> new Vacancies(gpus).choose(contender).stream().findFirst())
+        .or(() -> gpus.stream().filter(contender.fits()).findFirst())
+        // A program that asks for what the cluster lacks must get as far as cuInit, to hear that.
+        .or(() -> gpus.stream().filter(_ -> live.isEmpty()).findFirst());
   }
 
   private Outcome contend(Supplier<Outcome> work) {
     try {
       return database.inTransaction(work);
-    } catch (DuplicateKeyException | ConcurrencyFailureException e) {
+    } catch (DuplicateKeyException | ConcurrencyFailureException | QueryTimeoutException e) {
       return new Blocked(RefusalCode.NO_GPU, "no GPU is free: another lease took it first");
     }
   }
@@ -180,49 +195,62 @@ public final class Reservations {
         .filter(offered -> offered.node().state() == NodeState.READY)
         .filter(offered -> !avoidedNodes.contains(offered.node().id()))
         .sorted(
-            Comparator.comparing((OfferedGpu offered) -> !isFree(offered))
+            Comparator.comparing((OfferedGpu offered) -> !offered.isFree())
                 .thenComparing(offered -> offered.gpu().getSimulated()))
         .toList();
   }
 
-  private Outcome begin(
-      String tenant,
-      String name,
-      List<OfferedGpu> gpus,
-      ClientProcess process,
-      ClientOptions options) {
-    List<OfferedGpu> free = unclaimed(gpus);
-    if (free.isEmpty()) {
-      return new Blocked(RefusalCode.NO_GPU, "no GPU is free: " + whyNoneIsFree(gpus));
+  private Outcome begin(Hello hello, List<OfferedGpu> gpus) {
+    Contender contender = scheduler.contender(hello);
+    Round round = scheduler.playWith(contender, gpus);
+    Round.Turn turn = round.turnOf(contender);
+    if (!turn.isServed()) {
+      return Obstacles.notServed(round, turn, gpus);
     }
-    OfferedGpu place =
-        free.stream()
-            .filter(first -> !options.standby() || partner(first, free).isPresent())
-            .findFirst()
-            .orElse(null);
-    if (place == null) {
-      return noPartner(free.getFirst());
+    if (!scheduler.charge(hello.tenant(), contender.charge())) {
+      return Obstacles.quotaSpent(hello.tenant());
     }
+    OfferedGpu place = turn.given().getFirst();
+    Terms terms = contender.terms();
+    Instant now = clock.instant();
     Lease lease =
         new Lease(
             "lease-" + Secrets.random(ID_BYTES),
-            tenant,
-            name,
+            hello.tenant(),
+            hello.name(),
             LeaseState.ACTIVE,
             place.node().id(),
             place.gpu().getUuid(),
             GpuModel.of(place.gpu()),
-            clock.instant(),
-            options.standby());
+            now,
+            hello.options().standby(),
+            hello.token().user(),
+            hello.token().id(),
+            terms,
+            terms.maxTime().isZero() ? null : now.plus(terms.maxTime()),
+            false,
+            "");
     leases.insert(lease);
-    if (options.standby()) {
-      leases.holdSpare(lease, partner(place, free).orElseThrow());
+    if (lease.wantsStandby()) {
+      leases.holdSpare(lease, turn.given().getLast());
     }
-    return new Reserved(add(lease, place, 0, process, options), true);
+    return new Reserved(add(lease, place, 0, hello.process(), hello.options()), true);
   }
 
   private Outcome join(
       Lease lease, List<OfferedGpu> gpus, ClientProcess process, ClientOptions options) {
+    if (lease.isCancelled()) {
+      return new Blocked(RefusalCode.CANCELLED, lease.whyCancelled());
+    }
+    if (lease.preempted() && lease.state() == LeaseState.ACTIVE) {
+      return Obstacles.givingWay(lease);
+    }
+    if (!gpus.stream().filter(lease::isAt).allMatch(options.terms()::accept)) {
+      return new Blocked(
+          RefusalCode.BAD_REQUEST,
+          "%s has begun on %s, and this process asks for %s"
+              .formatted(lease.subject(), lease.model(), options.terms().needs()));
+    }
     List<Client> live = clients.liveOf(lease.id());
     Set<Integer> taken = live.stream().map(Client::part).collect(toSet());
     int part = IntStream.range(0, PARTS).filter(each -> !taken.contains(each)).min().orElse(-1);
@@ -237,26 +265,47 @@ public final class Reservations {
       return running
           ? new Blocked(
               RefusalCode.UNAVAILABLE, lease.subject() + " has lost node " + lease.nodeId())
-          : noneLike(lease);
+          : waitForHome(lease);
     }
     if (options.standby() && !lease.wantsStandby()) {
+      if (!scheduler.charge(lease.tenant(), lease.state() == LeaseState.ACTIVE ? 1 : 2)) {
+        return Obstacles.quotaSpent(lease.tenant());
+      }
       if (leases.spareOf(lease.id()).isEmpty()) {
-        Optional<OfferedGpu> second = partner(place, unclaimed(gpus));
+        Optional<OfferedGpu> second =
+            Vacancies.partner(place, unclaimed(gpus).stream().filter(lease::fits).toList());
         if (second.isEmpty()) {
-          return noPartner(place);
+          return new Blocked(RefusalCode.NO_GPU, Obstacles.noPartner(place));
         }
         leases.holdSpare(lease, second.get());
       }
       leases.wantStandby(lease);
     }
     return new Reserved(
-        add(running ? lease : leases.settle(lease, place), place, part, process, options), false);
+        add(
+            running ? lease : leases.settle(lease, place, clock.instant()),
+            place,
+            part,
+            process,
+            options),
+        false);
   }
 
   private Outcome rejoin(Lease lease, Client client, List<OfferedGpu> gpus) {
     Instant now = clock.instant();
     List<Client> placed =
         clients.liveOf(lease.id()).stream().filter(other -> other.state().isPlaced()).toList();
+    if (lease.isCancelled()) {
+      return new Blocked(RefusalCode.CANCELLED, lease.whyCancelled());
+    }
+    if (lease.preempted() && lease.state() == LeaseState.ACTIVE) {
+      // A busy program asks to come back before its node has reported that it left.
+      if (!placed.isEmpty()) {
+        return Obstacles.givingWay(lease);
+      }
+      leases.suspend(lease, now);
+      return waitForHome(lease);
+    }
     Optional<OfferedGpu> own = held(lease, gpus);
     Optional<OfferedGpu> promotion = promotion(lease, client, gpus);
     if (own.isPresent() && !placed.isEmpty()) {
@@ -279,19 +328,32 @@ public final class Reservations {
     Optional<OfferedGpu> next = promotion.or(() -> nextHome(lease, gpus));
     if (next.isEmpty()) {
       if (placed.isEmpty() && lease.state() == LeaseState.ACTIVE) {
-        leases.suspend(lease);
+        leases.suspend(lease, now);
       }
-      leases.waitUntil(lease.id(), now.plus(PLACE_IN_LINE));
-      return noneLike(lease);
+      return waitForHome(lease);
     }
     // They follow once their node has dropped them.
     placed.forEach(other -> clients.detach(other, now, now.plus(Leases.RESUME_LIMIT)));
-    return again(leases.settle(lease, next.get()), client, next.get());
+    return again(leases.settle(lease, next.get(), now), client, next.get());
+  }
+
+  private Blocked waitForHome(Lease lease) {
+    leases.waitUntil(lease.id(), clock.instant().plus(PLACE_IN_LINE));
+    return Obstacles.noHome(lease, scheduler.play(List.of(), List.of()).standingOf(lease.tenant()));
   }
 
   /** For a lease that no worker ties to its GPU. One that is leaving stays if it has no choice. */
   private Optional<OfferedGpu> nextHome(Lease lease, List<OfferedGpu> gpus) {
-    Optional<OfferedGpu> own = held(lease, gpus).filter(gpu -> gpu.node().takesLeases());
+    if (lease.state() == LeaseState.SUSPENDED) {
+      Contender contender = Scheduler.contender(lease);
+      return spare(lease, gpus)
+          .or(
+              () ->
+                  scheduler.playWith(contender, gpus).turnOf(contender).given().stream()
+                      .findFirst())
+          .filter(_ -> scheduler.charge(lease.tenant(), lease.charge()));
+    }
+    Optional<OfferedGpu> own = held(lease, gpus).filter(OfferedGpu::takesLeases);
     Optional<OfferedGpu> other = spare(lease, gpus).or(() -> elsewhere(lease, gpus));
     return leases.isLeaving(lease.id(), clock.instant())
         ? other.or(() -> own)
@@ -318,16 +380,12 @@ public final class Reservations {
     return leases
         .spareOf(lease.id())
         .flatMap(spare -> gpus.stream().filter(spare::isAt).findFirst())
-        .filter(gpu -> gpu.node().takesLeases() && lease.model().matches(gpu));
+        .filter(gpu -> gpu.takesLeases() && lease.fits(gpu));
   }
 
-  /** The free GPUs, but for one for each lease that is waiting to recover or to move. */
+  /** The free GPUs that nobody is waiting for. */
   private List<OfferedGpu> unclaimed(List<OfferedGpu> gpus) {
-    List<OfferedGpu> free = new ArrayList<>(gpus.stream().filter(Reservations::isFree).toList());
-    for (Lease waiting : leases.wantingGpu(clock.instant())) {
-      elsewhere(waiting, free).ifPresent(free::remove);
-    }
-    return free;
+    return scheduler.play(gpus, scheduler.contenders()).left();
   }
 
   private Reserved again(Lease lease, Client client, OfferedGpu place) {
@@ -386,44 +444,7 @@ public final class Reservations {
   /** A free GPU of the lease's model, on another node if there is one. */
   private static Optional<OfferedGpu> elsewhere(Lease lease, List<OfferedGpu> gpus) {
     return gpus.stream()
-        .filter(gpu -> isFree(gpu) && lease.model().matches(gpu))
+        .filter(gpu -> gpu.isFree() && lease.fits(gpu))
         .min(Comparator.comparing(gpu -> gpu.node().id().equals(lease.nodeId())));
-  }
-
-  /** Another of the free GPUs that is like the first, on another node if there is one. */
-  private static Optional<OfferedGpu> partner(OfferedGpu first, List<OfferedGpu> free) {
-    return free.stream()
-        .filter(gpu -> !gpu.equals(first) && GpuModel.of(first.gpu()).matches(gpu))
-        .min(Comparator.comparing(gpu -> gpu.node().id().equals(first.node().id())));
-  }
-
-  private static Blocked noPartner(OfferedGpu first) {
-    return new Blocked(
-        RefusalCode.NO_GPU,
-        "no GPU is free for --standby (YONDER_STANDBY), which needs a second "
-            + GpuModel.of(first.gpu()));
-  }
-
-  private static boolean isFree(OfferedGpu offered) {
-    return !offered.leased() && offered.node().takesLeases();
-  }
-
-  private static Blocked noneLike(Lease lease) {
-    return new Blocked(
-        RefusalCode.NO_GPU,
-        "no GPU is free: " + lease.subject() + " needs one like its first, " + lease.model());
-  }
-
-  private static String whyNoneIsFree(List<OfferedGpu> gpus) {
-    if (gpus.isEmpty()) {
-      return "the cluster has no ready node";
-    }
-    long leased = gpus.stream().filter(OfferedGpu::leased).count();
-    String rest =
-        leased < gpus.size()
-            ? ", and the rest draining or kept for leases that are recovering"
-            : "";
-    return "%d of %d leased%s; `yonder status` lists the leases"
-        .formatted(leased, gpus.size(), rest);
   }
 }

@@ -3,6 +3,7 @@ package dev.yonder.gateway.lease;
 import dev.yonder.gateway.node.NodeCaller;
 import dev.yonder.gateway.node.NodeUnreachableException;
 import dev.yonder.gateway.node.OfferedGpu;
+import dev.yonder.gateway.schedule.Terms;
 import dev.yonder.protocol.handshake.RefusalCode;
 import dev.yonder.protocol.handshake.RefusedException;
 import dev.yonder.protocol.v1.GpuSample;
@@ -43,10 +44,10 @@ public final class Samples {
   }
 
   /** A lease that holds no GPU is shown the one that it would get, with nothing in use. */
-  public Sample take(String tenant, String name) throws RefusedException {
+  public Sample take(String tenant, String name, Terms terms) throws RefusedException {
     OfferedGpu place =
         reservations
-            .preview(tenant, name)
+            .preview(tenant, name, terms)
             .orElseThrow(
                 () -> new RefusedException(RefusalCode.UNAVAILABLE, "no ready node has a fit GPU"));
     Optional<Lease> holder =

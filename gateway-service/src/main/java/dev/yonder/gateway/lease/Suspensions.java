@@ -32,7 +32,7 @@ public final class Suspensions {
   private final InstantSource clock;
   private final Sleeper sleeper;
 
-  /** The idle leases whose workers have yet to answer this gateway. */
+  /** The leases whose workers have yet to answer this gateway. */
   private final Set<String> underWay = ConcurrentHashMap.newKeySet();
 
   public Suspensions(
@@ -83,22 +83,29 @@ public final class Suspensions {
       List<Client> awake =
           clients.liveOf(lease.id()).stream().filter(client -> !client.suspended()).toList();
       if (awake.stream()
-              .allMatch(client -> client.suspendable() && client.idle() && client.isSettled())
-          && underWay.add(lease.id())) {
-        background.run(() -> attempt(lease, awake));
+          .allMatch(client -> client.suspendable() && client.idle() && client.isSettled())) {
+        begin(lease, awake, true);
       }
     }
   }
 
-  private void attempt(Lease lease, List<Client> awake) {
+  /** Gives the orders in the background, unless the last ones have yet to be answered. */
+  void begin(Lease lease, List<Client> awake, boolean onlyIfIdle) {
+    if (underWay.add(lease.id())) {
+      background.run(() -> attempt(lease, awake, onlyIfIdle));
+    }
+  }
+
+  private void attempt(Lease lease, List<Client> awake, boolean onlyIfIdle) {
     try {
-      order(lease, awake, true);
+      order(lease, awake, onlyIfIdle);
       // This is only to let the node's report come before the lease is looked at again.
       leases.noteSuspendAttempts(lease, 0, clock.instant().plus(BACK_OFF.first()));
     } catch (StatusException e) {
       int attempts = leases.suspendAttempts(lease) + 1;
       Duration delay = BACK_OFF.after(attempts);
       leases.noteSuspendAttempts(lease, attempts, clock.instant().plus(delay));
+      leases.setPreempted(lease, false);
       log.info("{}; not trying again for {} s", e.getStatus().getDescription(), delay.toSeconds());
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();

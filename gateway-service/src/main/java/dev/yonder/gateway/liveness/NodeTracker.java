@@ -1,6 +1,7 @@
 package dev.yonder.gateway.liveness;
 
 import dev.yonder.gateway.lease.Background;
+import dev.yonder.gateway.lease.Cordons;
 import dev.yonder.gateway.lease.Leases;
 import dev.yonder.gateway.lease.Standbys;
 import dev.yonder.gateway.node.Node;
@@ -28,14 +29,21 @@ public final class NodeTracker {
   private final NodeStore nodes;
   private final Leases leases;
   private final Standbys standbys;
+  private final Cordons cordons;
   private final NodeCaller caller;
   private final InstantSource clock;
 
   public NodeTracker(
-      NodeStore nodes, Leases leases, Standbys standbys, NodeCaller caller, InstantSource clock) {
+      NodeStore nodes,
+      Leases leases,
+      Standbys standbys,
+      Cordons cordons,
+      NodeCaller caller,
+      InstantSource clock) {
     this.nodes = nodes;
     this.leases = leases;
     this.standbys = standbys;
+    this.cordons = cordons;
     this.caller = caller;
     this.clock = clock;
   }
@@ -104,6 +112,7 @@ public final class NodeTracker {
   }
 
   private NodeOrders orders(NodeReport report) {
+    cordons.note(report);
     return NodeOrders.newBuilder()
         .addAllDropClients(leases.reconcile(report))
         .addAllDropStandbys(standbys.reconcile(report))

@@ -3,6 +3,7 @@ package dev.yonder.gateway.liveness;
 import dev.yonder.gateway.node.Node;
 import dev.yonder.gateway.node.NodeState;
 import dev.yonder.protocol.handshake.PeerText;
+import dev.yonder.protocol.text.Labels;
 import dev.yonder.protocol.v1.Gpu;
 import dev.yonder.protocol.v1.NodeIdentity;
 import dev.yonder.protocol.v1.RegisterRequest;
@@ -38,7 +39,16 @@ final class Registrations {
         name("the host", request.getHost()),
         port(request.getDataPort()),
         port(request.getGrpcPort()),
-        false);
+        false,
+        labels(request.getLabels()));
+  }
+
+  private static Labels labels(String text) throws StatusException {
+    try {
+      return Labels.parse("labels", text);
+    } catch (IllegalArgumentException e) {
+      throw Status.INVALID_ARGUMENT.withDescription(e.getMessage()).asException();
+    }
   }
 
   private static String name(String what, String value) throws StatusException {

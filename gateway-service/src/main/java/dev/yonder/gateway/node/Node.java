@@ -1,5 +1,6 @@
 package dev.yonder.gateway.node;
 
+import dev.yonder.protocol.text.Labels;
 import dev.yonder.protocol.v1.NodeIdentity;
 
 /** A node service, as it last registered. The incarnation tells its processes apart. */
@@ -11,7 +12,8 @@ public record Node(
     String host,
     int dataPort,
     int grpcPort,
-    boolean draining) {
+    boolean draining,
+    Labels labels) {
 
   /** Whether it may be given a lease that it does not have. */
   public boolean takesLeases() {

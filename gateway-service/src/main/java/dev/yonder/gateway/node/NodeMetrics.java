@@ -3,6 +3,7 @@ package dev.yonder.gateway.node;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.binder.MeterBinder;
+import java.util.List;
 
 /** Gauges of nodes and GPUs, read from the database when they are scraped. */
 public final class NodeMetrics implements MeterBinder {
@@ -20,17 +21,25 @@ public final class NodeMetrics implements MeterBinder {
           .tag("state", state.text())
           .register(meters);
     }
-    for (boolean leased : new boolean[] {false, true}) {
-      Gauge.builder("yonder.gpus", () -> gpus(leased))
+    for (String state : List.of("free", "leased", "unhealthy")) {
+      Gauge.builder("yonder.gpus", () -> gpus(state))
           .description("GPUs of ready nodes")
-          .tag("state", leased ? "leased" : "free")
+          .tag("state", state)
           .register(meters);
     }
   }
 
-  private long gpus(boolean leased) {
+  private long gpus(String state) {
     return nodes.gpus().stream()
-        .filter(offered -> offered.node().state() == NodeState.READY && offered.leased() == leased)
+        .filter(
+            offered -> offered.node().state() == NodeState.READY && stateOf(offered).equals(state))
         .count();
+  }
+
+  private static String stateOf(OfferedGpu offered) {
+    if (!offered.problem().isEmpty()) {
+      return "unhealthy";
+    }
+    return offered.leased() ? "leased" : "free";
   }
 }

@@ -3,13 +3,16 @@ package dev.yonder.gateway.node;
 import static dev.yonder.gateway.database.Database.timestamp;
 
 import dev.yonder.gateway.database.Database;
+import dev.yonder.protocol.text.Labels;
 import dev.yonder.protocol.v1.Gpu;
 import dev.yonder.protocol.v1.NodeIdentity;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Collectors;
 
 /** The tables of nodes and their GPUs. Thread-safe. */
 public final class NodeStore {
@@ -41,12 +44,12 @@ public final class NodeStore {
               .sql(
                   """
                   INSERT INTO nodes (id, incarnation, state, pid, host, data_port, grpc_port, draining,
-                    retiring, heard_at)
-                  VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+                    retiring, heard_at, labels)
+                  VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
                   """)
               .params(node.id(), node.incarnation(), node.state().name(), node.pid())
               .params(node.host(), node.dataPort(), node.grpcPort())
-              .params(marks.draining(), marks.retiring(), timestamp(now))
+              .params(marks.draining(), marks.retiring(), timestamp(now), node.labels().toString())
               .update();
           for (int ordinal = 0; ordinal < gpus.size(); ordinal++) {
             insert(node.id(), ordinal, gpus.get(ordinal));
@@ -126,8 +129,29 @@ public final class NodeStore {
             LEFT JOIN holds ON holds.node_id = nodes.id AND holds.gpu_uuid = gpus.uuid
             ORDER BY nodes.id, gpus.ordinal
             """)
-        .query((row, _) -> new OfferedGpu(node(row), gpu(row), row.getBoolean("leased")))
+        .query(
+            (row, _) ->
+                new OfferedGpu(
+                    node(row), gpu(row), row.getBoolean("leased"), row.getString("problem")))
         .list();
+  }
+
+  /** What is wrong with each of the node's GPUs, by UUID. Empty for one that is healthy. */
+  public Map<String, String> problems(String nodeId) {
+    return database
+        .sql("SELECT uuid, problem FROM gpus WHERE node_id = ?")
+        .param(nodeId)
+        .query((row, _) -> Map.entry(row.getString(1), row.getString(2)))
+        .list()
+        .stream()
+        .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
+  }
+
+  public void setProblem(String nodeId, String uuid, String problem) {
+    database
+        .sql("UPDATE gpus SET problem = ? WHERE node_id = ? AND uuid = ?")
+        .params(problem, nodeId, uuid)
+        .update();
   }
 
   public long count(NodeState state) {
@@ -170,7 +194,8 @@ public final class NodeStore {
         row.getString("host"),
         row.getInt("data_port"),
         row.getInt("grpc_port"),
-        row.getBoolean("draining") || row.getBoolean("retiring"));
+        row.getBoolean("draining") || row.getBoolean("retiring"),
+        Labels.parse("labels", row.getString("labels")));
   }
 
   private static Gpu gpu(ResultSet row) throws SQLException {

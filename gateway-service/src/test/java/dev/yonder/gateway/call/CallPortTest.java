@@ -14,6 +14,7 @@ import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.time.Duration;
+import java.util.List;
 import java.util.Random;
 import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.AutoClose;
@@ -121,6 +122,12 @@ class CallPortTest {
     "option.transport, pigeon, bad-request, pigeon",
     "option.memory, 10G, unsupported, YONDER_MEMORY",
     "option.wait, 1m, unsupported, --wait",
+    "option.wait, soon, bad-request, YONDER_WAIT",
+    "option.gpu-model, H100, no-gpu, can never fit",
+    "option.labels, zone, bad-request, YONDER_LABELS",
+    "option.placement, tight, bad-request, pack or spread",
+    "option.priority, 101, bad-request, from -100 to 100",
+    "option.max-time, 3M, bad-request, ambiguous",
     "option.standby, 1, no-gpu, YONDER_STANDBY",
     "option.novel, 1, unsupported, novel",
   })
@@ -226,6 +233,53 @@ class CallPortTest {
     assertThat(ask(presence).text("reason")).contains("has been ended");
   }
 
+  @Test
+  void aHelloThatWaitsIsToldItsPlaceAndWhenToAskAgain() throws IOException {
+    ask(request("hello").with("lease", "holder"));
+
+    Message waiting = ask(request("hello").with("option.wait", "1 min").with("waited.ms", 0));
+
+    assertThat(waiting.entries())
+        .containsEntry("type", "waiting")
+        .containsEntry("retry.ms", "250")
+        .containsEntry("left.ms", "60000");
+    assertThat(waiting.text("reason"))
+        .startsWith("number 1 in line; no GPU is free: 1 of 1 leased");
+  }
+
+  @Test
+  void aCancelledClientIsToldWhoDidIt() throws Exception {
+    String client = ask(request("hello")).text("client");
+    assertThat(ask(request("explain").with("client", client)).text("reason")).isEmpty();
+    cluster.duringSleep =
+        () ->
+            cluster.leases.reconcile(
+                cluster.report(cluster.nodes.find("n1").orElseThrow().identity()));
+
+    cluster.cancellations.cancel(TestCluster.TENANT, "job", "bob");
+
+    for (String type : List.of("recover", "presence", "explain")) {
+      assertThat(ask(request(type).with("client", client).with("epoch", 1)).text("reason"))
+          .isEqualTo("lease 'job' was cancelled by bob");
+    }
+  }
+
+  @Test
+  void anExpiredTokenRecoversOnlyTheLeasesThatItBeganAndARevokedOneNone() throws IOException {
+    Tokens.Issued own = tokens.issue(TestCluster.TENANT, "alice", false, Duration.ofHours(1));
+    Tokens.Issued other = tokens.issue(TestCluster.TENANT, "bob", false, Duration.ofHours(1));
+    Message hello = request("hello").with("token", own.secret());
+    Message recover =
+        hello.with("type", "recover").with("client", ask(hello).text("client")).with("epoch", 1);
+    cluster.sleep(Duration.ofHours(5));
+
+    assertThat(ask(hello).text("reason")).contains("expired");
+    assertThat(ask(recover.with("token", other.secret())).text("reason")).contains("expired");
+    assertThat(ask(recover).type()).isEqualTo("placed");
+    tokens.revoke(own.credential().id());
+    assertThat(ask(recover).text("reason")).contains("revoked");
+  }
+
   private CallPort serve(Duration handshakeTimeout) throws IOException {
     var meters = new SimpleMeterRegistry();
     CallPort opened = CallPort.open(new InetSocketAddress(LOOPBACK, 0), handshakeTimeout, meters);
@@ -235,6 +289,7 @@ class CallPortTest {
             cluster.audit,
             cluster.placement,
             cluster.recovery,
+            cluster.cancellations,
             cluster.samples,
             11,
             12),

@@ -9,6 +9,7 @@ import dev.yonder.gateway.lease.Lease;
 import dev.yonder.gateway.lease.LeaseStore;
 import dev.yonder.gateway.node.NodeStore;
 import dev.yonder.gateway.node.OfferedGpu;
+import dev.yonder.gateway.schedule.Terms;
 import dev.yonder.gateway.tenant.Credential;
 import dev.yonder.gateway.tenant.Tokens;
 import java.nio.file.Path;
@@ -63,7 +64,8 @@ class MigrationTest {
       assertThat(gpus).extracting(gpu -> gpu.node().draining()).containsExactly(true, false);
       assertThat(new LeaseStore(database).live("default"))
           .hasSize(2)
-          .noneMatch(Lease::wantsStandby);
+          .noneMatch(Lease::wantsStandby)
+          .allMatch(lease -> lease.terms().equals(Terms.USUAL));
       assertThat(new ClientStore(database).liveOf("l1"))
           .singleElement()
           .returns(ClientState.ATTACHED, Client::state)

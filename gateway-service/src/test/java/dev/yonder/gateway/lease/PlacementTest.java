@@ -5,9 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.yonder.gateway.TestCluster;
+import dev.yonder.gateway.schedule.Terms;
 import dev.yonder.protocol.handshake.RefusalCode;
 import dev.yonder.protocol.handshake.RefusedException;
 import dev.yonder.protocol.v1.NodeIdentity;
+import dev.yonder.protocol.v1.TenantInfo;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
@@ -45,7 +47,7 @@ class PlacementTest {
     cluster.database.sql("INSERT INTO tenants (id) VALUES ('other')").update();
     Grant ours = cluster.place("job");
     Grant theirs =
-        cluster.placement.place("other", "job", ours.client().process(), TestCluster.NO_JOURNAL);
+        cluster.placement.place(TestCluster.hello("other", "job", TestCluster.NO_JOURNAL));
     assertThat(theirs.lease().nodeId()).isNotEqualTo(ours.lease().nodeId());
     assertThat(cluster.admitted.getLast().getTenant()).isEqualTo("other");
     assertThat(cluster.leaseStore.live("other")).containsExactly(theirs.lease());
@@ -96,8 +98,10 @@ class PlacementTest {
     cluster.tracker.register(simulated.build());
     cluster.addNode("b-real");
     assertThat(cluster.place("job").lease().nodeId()).isEqualTo("b-real");
-    assertThat(cluster.placement.preview(TENANT, "job").orElseThrow().getSimulated()).isFalse();
-    assertThat(cluster.placement.preview(TENANT, "next").orElseThrow().getSimulated()).isTrue();
+    assertThat(cluster.placement.preview(TENANT, "job", Terms.USUAL).orElseThrow().getSimulated())
+        .isFalse();
+    assertThat(cluster.placement.preview(TENANT, "next", Terms.USUAL).orElseThrow().getSimulated())
+        .isTrue();
   }
 
   @Test
@@ -114,7 +118,13 @@ class PlacementTest {
             held.gpuUuid(),
             held.model(),
             held.createdAt(),
-            false);
+            false,
+            held.user(),
+            held.tokenId(),
+            held.terms(),
+            null,
+            false,
+            "");
     assertThatThrownBy(() -> cluster.leaseStore.insert(rival))
         .isInstanceOf(DuplicateKeyException.class);
   }
@@ -126,6 +136,16 @@ class PlacementTest {
     assertThat(race(index -> "job" + index))
         .extracting(grant -> grant.lease().nodeId())
         .containsExactlyInAnyOrder("n1", "n2");
+  }
+
+  @Test
+  void racingLeasesNeverPassTheirQuota() throws Exception {
+    for (int node = 0; node < 6; node++) {
+      cluster.addNode("n" + node);
+    }
+    cluster.tenants.save(TenantInfo.newBuilder().setName(TENANT).setMaxGpus(2).build());
+
+    assertThat(race(index -> "job" + index)).hasSize(2);
   }
 
   @Test
@@ -145,7 +165,8 @@ class PlacementTest {
       List<Future<Grant>> results = threads.invokeAll(racers);
       assertThat(results)
           .filteredOn(result -> result.state() == Future.State.FAILED)
-          .allSatisfy(result -> assertThat(result.exceptionNow()).hasMessageContaining("no GPU"));
+          .allSatisfy(
+              result -> assertThat(result.exceptionNow()).hasMessageFindingMatch("no GPU|quota"));
       return results.stream()
           .filter(result -> result.state() == Future.State.SUCCESS)
           .map(Future::resultNow)
@@ -157,13 +178,13 @@ class PlacementTest {
     Instant[] now = {cluster.clock.instant()};
     Placement placement =
         new Placement(
+            cluster.scheduler,
+            cluster.waiters,
             cluster.reservations,
             cluster.admitter,
             () -> now[0],
             pause -> now[0] = now[0].plus(pause));
-    return () ->
-        placement.place(
-            TENANT, name, new ClientProcess(1, "host", "program"), TestCluster.NO_JOURNAL);
+    return () -> placement.place(TestCluster.hello(TENANT, name, TestCluster.NO_JOURNAL));
   }
 
   private void assertRefused(String name, RefusalCode code, String reason) {

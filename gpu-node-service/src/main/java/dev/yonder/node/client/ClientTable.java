@@ -205,6 +205,13 @@ public final class ClientTable {
     return allGone(dropped);
   }
 
+  /** Whether a client or a standby may have memory on the GPU. */
+  public synchronized boolean isInUse(String gpuUuid) {
+    return standbys.isOn(gpuUuid)
+        || byTicketHash.values().stream()
+            .anyMatch(client -> client.admission.getGpuUuid().equals(gpuUuid));
+  }
+
   public synchronized boolean hasJournaledClients() {
     return byTicketHash.values().stream().anyMatch(Client::isJournaled);
   }

@@ -80,6 +80,10 @@ public final class StandbyTable {
     all.forEach(standby -> report.addStandbys(standby.report()));
   }
 
+  synchronized boolean isOn(String gpuUuid) {
+    return byId.values().stream().anyMatch(standby -> standby.terms().getGpuUuid().equals(gpuUuid));
+  }
+
   synchronized int size() {
     return byId.size();
   }

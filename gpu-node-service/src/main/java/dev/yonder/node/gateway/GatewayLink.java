@@ -14,11 +14,13 @@ import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -39,6 +41,7 @@ public final class GatewayLink implements AutoCloseable {
 
   private final Registry registry;
   private final ClientTable clients;
+  private final Supplier<Map<String, String>> unhealthyGpus;
   private volatile @Nullable Thread thread;
   private volatile boolean connected;
   private boolean registered;
@@ -46,9 +49,14 @@ public final class GatewayLink implements AutoCloseable {
   private int failuresInARow;
   private Status.Code lastFailure = Status.Code.OK;
 
-  public GatewayLink(Registry registry, ClientTable clients, MeterRegistry meters) {
+  public GatewayLink(
+      Registry registry,
+      ClientTable clients,
+      Supplier<Map<String, String>> unhealthyGpus,
+      MeterRegistry meters) {
     this.registry = registry;
     this.clients = clients;
+    this.unhealthyGpus = unhealthyGpus;
     Gauge.builder("yonder.node.registered", this, link -> link.connected ? 1 : 0)
         .description("Whether the gateway accepted the node's last report")
         .register(meters);
@@ -133,7 +141,7 @@ public final class GatewayLink implements AutoCloseable {
 
   /** Sends one report, and returns how long to wait before the next. */
   Duration exchange(RegisterRequest offer) {
-    NodeReport report = clients.report(offer.getReport().getNode());
+    NodeReport report = report(offer);
     NodeOrders orders;
     try {
       orders =
@@ -159,6 +167,12 @@ public final class GatewayLink implements AutoCloseable {
       var _ = clients.standbys().dismiss(standby);
     }
     return HEARTBEAT_INTERVAL;
+  }
+
+  private NodeReport report(RegisterRequest offer) {
+    return clients.report(offer.getReport().getNode()).toBuilder()
+        .putAllUnhealthyGpus(unhealthyGpus.get())
+        .build();
   }
 
   private Duration failed(Status status) {
@@ -187,7 +201,7 @@ public final class GatewayLink implements AutoCloseable {
   private void leave(RegisterRequest offer) {
     try {
       if (registered) {
-        NodeReport last = clients.report(offer.getReport().getNode());
+        NodeReport last = report(offer);
         if (last.getEndedCount() > 0) {
           // A goodbye that went unreported would leave its lease waiting for a program that has
           // ended.

@@ -33,7 +33,8 @@ class GatewayLinkTest {
   private final ClientTable clients =
       new ClientTable(Map.of("", unused), never, Duration.ofSeconds(1), new SimpleMeterRegistry());
   private final FakeRegistry registry = new FakeRegistry();
-  private final GatewayLink link = new GatewayLink(registry, clients, new SimpleMeterRegistry());
+  private final GatewayLink link =
+      new GatewayLink(registry, clients, Map::of, new SimpleMeterRegistry());
 
   @Test
   void triesUntilTheGatewayAnswersAndThenSendsHeartbeats() {

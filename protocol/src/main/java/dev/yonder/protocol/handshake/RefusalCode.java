@@ -8,7 +8,9 @@ public enum RefusalCode {
   BAD_REQUEST("bad-request"),
   UNSUPPORTED("unsupported"),
   UNAVAILABLE("unavailable"),
-  GONE("gone");
+  GONE("gone"),
+  FORBIDDEN("forbidden"),
+  CANCELLED("cancelled");
 
   private static final int REASON_CHARACTERS = 500;
 
