@@ -87,6 +87,7 @@ final class GatewayLifecycle implements ApplicationRunner, AutoCloseable {
         CallPort.open(
             new InetSocketAddress(properties.bind(), properties.callPort()),
             CallPort.HANDSHAKE_TIMEOUT,
+            CallPort.MOST_HANDSHAKES,
             meters);
     tracker.greetKnownNodes(background);
   }

@@ -1,16 +1,19 @@
 package dev.yonder.gateway.call;
 
+import dev.yonder.gateway.lease.Presence;
 import dev.yonder.protocol.handshake.BlockInput;
 import dev.yonder.protocol.handshake.MalformedMessageException;
 import dev.yonder.protocol.handshake.Message;
 import dev.yonder.protocol.handshake.RefusalCode;
 import dev.yonder.protocol.handshake.RefusedException;
+import dev.yonder.protocol.service.Gate;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.io.IOException;
 import java.net.BindException;
 import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.net.StandardSocketOptions;
+import java.nio.ByteBuffer;
 import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
@@ -26,17 +29,30 @@ import org.slf4j.LoggerFactory;
 public final class CallPort implements AutoCloseable {
   public static final Duration HANDSHAKE_TIMEOUT = Duration.ofSeconds(5);
 
+  /** Of which one address may have half. */
+  public static final int MOST_HANDSHAKES = 4096;
+
   private static final Logger log = LoggerFactory.getLogger(CallPort.class);
   private static final Duration ACCEPT_BACK_OFF = Duration.ofMillis(200);
   private static final int BACKLOG = 512;
-  private static final int MAX_HANDSHAKES = 2048;
+  private static final int PRESENCES_FOR_EACH_CLIENT = 64;
 
   private final ServerSocketChannel listener;
   private final Duration handshakeTimeout;
   private final MeterRegistry meters;
-  private final Semaphore handshakes = new Semaphore(MAX_HANDSHAKES);
+  private final int mostHandshakes;
+  private final Semaphore handshakes;
+  private final Gate addresses;
+  private final Gate presences = new Gate(PRESENCES_FOR_EACH_CLIENT);
 
-  private CallPort(ServerSocketChannel listener, Duration handshakeTimeout, MeterRegistry meters) {
+  private CallPort(
+      ServerSocketChannel listener,
+      Duration handshakeTimeout,
+      int mostHandshakes,
+      MeterRegistry meters) {
+    this.mostHandshakes = mostHandshakes;
+    this.handshakes = new Semaphore(mostHandshakes);
+    this.addresses = new Gate(mostHandshakes / 2);
     this.listener = listener;
     this.handshakeTimeout = handshakeTimeout;
     this.meters = meters;
@@ -44,7 +60,10 @@ public final class CallPort implements AutoCloseable {
 
   /** Listens. Connections wait in the backlog until {@link #serve} is called. */
   public static CallPort open(
-      InetSocketAddress address, Duration handshakeTimeout, MeterRegistry meters)
+      InetSocketAddress address,
+      Duration handshakeTimeout,
+      int mostHandshakes,
+      MeterRegistry meters)
       throws IOException {
     ServerSocketChannel listener = ServerSocketChannel.open();
     try {
@@ -55,7 +74,7 @@ public final class CallPort implements AutoCloseable {
           "cannot listen on %s:%d: %s"
               .formatted(address.getHostString(), address.getPort(), e.getMessage()));
     }
-    return new CallPort(listener, handshakeTimeout, meters);
+    return new CallPort(listener, handshakeTimeout, mostHandshakes, meters);
   }
 
   public int port() {
@@ -75,9 +94,15 @@ public final class CallPort implements AutoCloseable {
     while (listener.isOpen()) {
       try {
         SocketChannel connection = listener.accept();
-        // With too many under way, the rest wait in the listener's backlog.
-        handshakes.acquireUninterruptibly();
-        Thread.ofVirtual().start(() -> handle(connection, requests, relay));
+        String address = String.valueOf(connection.socket().getInetAddress());
+        if (!addresses.enter(address)) {
+          turnAway(connection, addresses.limit() + " handshakes under way from this address");
+        } else if (!handshakes.tryAcquire()) {
+          addresses.leave(address);
+          turnAway(connection, mostHandshakes + " handshakes under way");
+        } else {
+          Thread.ofVirtual().start(() -> handle(connection, address, requests, relay));
+        }
       } catch (IOException e) {
         if (listener.isOpen()) {
           log.warn("cannot accept a client: {}", e.getMessage());
@@ -87,7 +112,35 @@ public final class CallPort implements AutoCloseable {
     }
   }
 
-  private void handle(SocketChannel connection, CallRequests requests, Relay relay) {
+  /** The answer fits in a new socket's buffer, so this never waits for the peer. */
+  private void turnAway(SocketChannel connection, String load) {
+    count(RefusalCode.UNAVAILABLE.text());
+    try (connection) {
+      connection.write(
+          ByteBuffer.wrap(
+              RefusalCode.UNAVAILABLE
+                  .because("the gateway has " + load + ", which is the limit")
+                  .encode()));
+    } catch (IOException e) {
+      log.debug("a client had gone before it was turned away", e);
+    }
+  }
+
+  private void attend(Message request, SocketChannel connection, CallRequests requests)
+      throws RefusedException {
+    boolean exiting = request.find("exiting").isPresent();
+    String client = request.text("client");
+    Presence presence = requests.attend(request);
+    if (!presences.enter(client)) {
+      throw new RefusedException(
+          RefusalCode.UNAVAILABLE,
+          "the client has " + presences.limit() + " presence connections, which is the limit");
+    }
+    new PresenceConnection(presence, exiting, connection).start(() -> presences.leave(client));
+  }
+
+  private void handle(
+      SocketChannel connection, String address, CallRequests requests, Relay relay) {
     boolean passedOn = false;
     try {
       Message answer;
@@ -100,8 +153,7 @@ public final class CallPort implements AutoCloseable {
           return;
         }
         if (RequestType.of(request) == RequestType.PRESENCE) {
-          boolean exiting = request.find("exiting").isPresent();
-          new PresenceConnection(requests.attend(request), exiting, connection).start();
+          attend(request, connection, requests);
           passedOn = true;
           count("present");
           return;
@@ -122,6 +174,7 @@ public final class CallPort implements AutoCloseable {
       log.debug("a handshake broke off", e);
     } finally {
       handshakes.release();
+      addresses.leave(address);
       if (!passedOn) {
         Sockets.close(connection);
       }

@@ -18,11 +18,11 @@ import org.slf4j.LoggerFactory;
 record PresenceConnection(Presence presence, boolean exiting, SocketChannel connection) {
   private static final Logger log = LoggerFactory.getLogger(PresenceConnection.class);
 
-  void start() {
-    Thread.ofVirtual().name("presence").start(this::serve);
+  void start(Runnable ended) {
+    Thread.ofVirtual().name("presence").start(() -> serve(ended));
   }
 
-  private void serve() {
+  private void serve(Runnable ended) {
     try {
       if (awaitEnd(connection.socket())) {
         presence.closed();
@@ -39,6 +39,7 @@ record PresenceConnection(Presence presence, boolean exiting, SocketChannel conn
       log.warn("a presence failed, and its client must open another: {}", Failures.describe(e));
     } finally {
       Sockets.close(connection);
+      ended.run();
     }
   }
 

@@ -30,7 +30,7 @@ class CallPortTest {
   @AutoClose private final TestCluster cluster = new TestCluster();
   @AutoClose private final ServerSocket dataPort = new ServerSocket(0, 0, LOOPBACK);
   private final Tokens tokens = cluster.tokens;
-  @AutoClose private final CallPort port = serve(Duration.ofMinutes(1));
+  @AutoClose private final CallPort port = serve(Duration.ofMinutes(1), 100);
 
   CallPortTest() throws Exception {
     tokens.configure("secret");
@@ -160,9 +160,26 @@ class CallPortTest {
       assertThat(Message.read(oversized.getInputStream()).text("reason")).contains("limit");
       assertThat(ask(request("discover")).number("grpc.port")).isEqualTo(11);
     }
-    try (CallPort impatient = serve(Duration.ofMillis(20));
+    try (CallPort impatient = serve(Duration.ofMillis(20), 100);
         Socket silent = connect(impatient)) {
       assertThat(silent.getInputStream().read()).isEqualTo(-1);
+    }
+  }
+
+  @Test
+  void pastItsLimitOfHandshakesAnAddressIsRefusedAtOnceUntilOneEnds() throws IOException {
+    try (CallPort small = serve(Duration.ofMinutes(1), 2);
+        Socket stalled = connect(small);
+        Socket next = connect(small)) {
+      assertThat(Message.read(next.getInputStream()).text("reason"))
+          .contains("1 handshakes under way from this address");
+
+      stalled.shutdownOutput();
+      assertThat(stalled.getInputStream().read()).isEqualTo(-1);
+      try (Socket later = connect(small)) {
+        later.getOutputStream().write(request("discover").encode());
+        assertThat(Message.read(later.getInputStream()).type()).isEqualTo("discovered");
+      }
     }
   }
 
@@ -280,9 +297,10 @@ class CallPortTest {
     assertThat(ask(recover).text("reason")).contains("revoked");
   }
 
-  private CallPort serve(Duration handshakeTimeout) throws IOException {
+  private CallPort serve(Duration handshakeTimeout, int mostHandshakes) throws IOException {
     var meters = new SimpleMeterRegistry();
-    CallPort opened = CallPort.open(new InetSocketAddress(LOOPBACK, 0), handshakeTimeout, meters);
+    CallPort opened =
+        CallPort.open(new InetSocketAddress(LOOPBACK, 0), handshakeTimeout, mostHandshakes, meters);
     opened.serve(
         new CallRequests(
             new Authenticator(tokens, cluster.clock, 1000),

@@ -20,6 +20,9 @@ final class Client {
   /** What is to be its worker, until lane 0 comes. */
   @Nullable Standby standby;
 
+  /** The hash of what the client gave with lane 0, and must repeat from then on. */
+  String secretHash = "";
+
   /** The hand-over that is on offer, and how many more connections it may have. */
   String handoverTicketHash = "";
 

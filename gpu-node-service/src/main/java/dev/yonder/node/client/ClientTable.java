@@ -51,6 +51,9 @@ public final class ClientTable {
 
   private static final int HANDOVER_CONNECTIONS = 16;
 
+  /** As long as the gateway gives a move. */
+  private static final Duration HANDOVER_OFFER = Duration.ofMinutes(10);
+
   /** A connection's worker, and the terms on which the gateway admitted its client. */
   record Claim(Worker worker, AdmitRequest admission) {}
 
@@ -115,10 +118,11 @@ public final class ClientTable {
   }
 
   /** The worker that is to be handed this lane. A ticket opens each lane once, lane 0 first. */
-  Claim claim(String ticket, long lane, long epoch) throws RefusedException, InterruptedException {
+  Claim claim(String ticket, String secret, long lane, long epoch)
+      throws RefusedException, InterruptedException {
     Client client;
     synchronized (this) {
-      client = find(ticket, epoch);
+      client = find(ticket, secret, epoch);
       if (lane == 1 && client.stage == AWAITING_LANE_1) {
         client.become(RUNNING);
         return new Claim(requireNonNull(client.worker), client.admission);
@@ -128,14 +132,16 @@ public final class ClientTable {
             RefusalCode.BAD_REQUEST,
             "lane " + lane + " is not expected: a ticket attaches lane 0 and then lane 1, once");
       }
+      client.secretHash = Secrets.hash(secret);
       client.become(TAKING_WORKER);
     }
     return new Claim(takeWorker(client), client.admission);
   }
 
   /** The worker of a running client that has lost its connections, however often that happens. */
-  synchronized Claim reclaim(String ticket, long lane, long epoch) throws RefusedException {
-    Client client = find(ticket, epoch);
+  synchronized Claim reclaim(String ticket, String secret, long lane, long epoch)
+      throws RefusedException {
+    Client client = find(ticket, secret, epoch);
     if (lane != 0 && lane != 1) {
       throw new RefusedException(RefusalCode.BAD_REQUEST, "there is no lane " + lane);
     }
@@ -155,7 +161,14 @@ public final class ClientTable {
     }
     client.handoverTicketHash = ticketHash;
     client.handoverConnections = HANDOVER_CONNECTIONS;
+    timers.after(HANDOVER_OFFER, () -> withdrawHandover(client, ticketHash));
     return "";
+  }
+
+  private synchronized void withdrawHandover(Client client, String ticketHash) {
+    if (client.handoverTicketHash.equals(ticketHash)) {
+      client.handoverTicketHash = "";
+    }
   }
 
   /** The worker whose state a standby has come to fetch. */
@@ -265,12 +278,17 @@ public final class ClientTable {
     }
   }
 
-  private Client find(String ticket, long epoch) throws RefusedException {
+  private Client find(String ticket, String secret, long epoch) throws RefusedException {
     // The look-up's timing can reveal only something of a hash, which does not lead to a ticket.
     Client client = byTicketHash.get(Secrets.hash(ticket));
     if (client == null || client.stage == STOPPING) {
       throw new RefusedException(
           RefusalCode.UNAUTHENTICATED, "the node does not know that ticket, or it has expired");
+    }
+    if (client.stage != AWAITING_LANE_0 && !Secrets.matches(secret, client.secretHash)) {
+      throw new RefusedException(
+          RefusalCode.UNAUTHENTICATED,
+          "that ticket is spent: only the client that used it can attach again");
     }
     if (epoch != client.admission.getEpoch()) {
       throw new RefusedException(

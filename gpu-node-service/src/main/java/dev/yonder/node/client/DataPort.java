@@ -66,13 +66,27 @@ public final class DataPort implements AutoCloseable {
         if (connection == null) {
           return;
         }
-        // With too many under way, the rest wait in the listener's backlog.
-        handshakes.acquireUninterruptibly();
-        Thread.ofPlatform().daemon().name("attach").start(() -> handle(connection));
+        if (handshakes.tryAcquire()) {
+          Thread.ofPlatform().daemon().name("attach").start(() -> handle(connection));
+        } else {
+          turnAway(connection);
+        }
       } catch (IOException e) {
         log.warn("cannot accept a client: {}", e.getMessage());
         LockSupport.parkNanos(ACCEPT_BACK_OFF.toNanos());
       }
+    }
+  }
+
+  /** The answer fits in a new socket's buffer, so this never waits for the peer. */
+  private void turnAway(ClientConnection connection) {
+    count(RefusalCode.UNAVAILABLE.text());
+    try (connection) {
+      connection.send(
+          RefusalCode.UNAVAILABLE.because(
+              "the node has " + MAX_HANDSHAKES + " handshakes under way, which is the limit"));
+    } catch (IOException e) {
+      log.debug("a client had gone before it was turned away", e);
     }
   }
 
@@ -126,9 +140,10 @@ public final class DataPort implements AutoCloseable {
           ticket, ClientEpoch.newBuilder().setId(request.text("client")).setEpoch(epoch).build());
     }
     long lane = request.number("lane");
+    String secret = request.find("secret").orElse("");
     return request.find("reattach").orElse("0").equals("1")
-        ? clients.reclaim(ticket, lane, epoch)
-        : clients.claim(ticket, lane, epoch);
+        ? clients.reclaim(ticket, secret, lane, epoch)
+        : clients.claim(ticket, secret, lane, epoch);
   }
 
   private void count(String outcome) {

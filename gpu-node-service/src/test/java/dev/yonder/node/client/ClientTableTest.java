@@ -52,8 +52,8 @@ class ClientTableTest {
   @Test
   void bothLanesGoToOneWorkerWhoseExitEndsTheClient() throws Exception {
     worker.ready.complete(null);
-    assertThat(table.claim("ticket-a", 0, 1).worker()).isSameAs(worker);
-    assertThat(table.claim("ticket-a", 1, 1).worker()).isSameAs(worker);
+    assertThat(table.claim("ticket-a", "", 0, 1).worker()).isSameAs(worker);
+    assertThat(table.claim("ticket-a", "", 1, 1).worker()).isSameAs(worker);
     timeouts.forEach(Runnable::run);
     assertThat(worker.stopped).isFalse();
     assertThat(reported()).singleElement().returns(77L, ClientReport::getWorkerPid);
@@ -66,14 +66,15 @@ class ClientTableTest {
   @Test
   void aTicketOpensEachLaneOnceInOrderAndInItsOwnEpoch() throws Exception {
     worker.ready.complete(null);
-    assertThatThrownBy(() -> table.claim("other", 0, 1)).hasMessageContaining("ticket");
-    assertThatThrownBy(() -> table.claim("ticket-a", 1, 1)).hasMessageContaining("lane 1");
-    assertThatThrownBy(() -> table.claim("ticket-a", 0, 2)).hasMessageContaining("epoch 1, not 2");
-    table.claim("ticket-a", 0, 1);
-    assertThatThrownBy(() -> table.claim("ticket-a", 0, 1)).hasMessageContaining("lane 0");
-    assertThatThrownBy(() -> table.claim("ticket-a", 2, 1)).hasMessageContaining("lane 2");
-    table.claim("ticket-a", 1, 1);
-    assertThatThrownBy(() -> table.claim("ticket-a", 1, 1)).hasMessageContaining("lane 1");
+    assertThatThrownBy(() -> table.claim("other", "", 0, 1)).hasMessageContaining("ticket");
+    assertThatThrownBy(() -> table.claim("ticket-a", "", 1, 1)).hasMessageContaining("lane 1");
+    assertThatThrownBy(() -> table.claim("ticket-a", "", 0, 2))
+        .hasMessageContaining("epoch 1, not 2");
+    table.claim("ticket-a", "", 0, 1);
+    assertThatThrownBy(() -> table.claim("ticket-a", "", 0, 1)).hasMessageContaining("lane 0");
+    assertThatThrownBy(() -> table.claim("ticket-a", "", 2, 1)).hasMessageContaining("lane 2");
+    table.claim("ticket-a", "", 1, 1);
+    assertThatThrownBy(() -> table.claim("ticket-a", "", 1, 1)).hasMessageContaining("lane 1");
     assertThat(worker.stopped).isFalse();
   }
 
@@ -81,13 +82,13 @@ class ClientTableTest {
   void aClientThatNeverAttachesIsDropped() {
     timeouts.forEach(Runnable::run);
     assertThat(reported()).isEmpty();
-    assertThatThrownBy(() -> table.claim("ticket-a", 0, 1)).hasMessageContaining("expired");
+    assertThatThrownBy(() -> table.claim("ticket-a", "", 0, 1)).hasMessageContaining("expired");
   }
 
   @Test
   void aClientWithOnlyOneLaneIsReportedUntilItsWorkerHasGone() throws Exception {
     worker.ready.complete(null);
-    table.claim("ticket-a", 0, 1);
+    table.claim("ticket-a", "", 0, 1);
     timeouts.forEach(Runnable::run);
     assertThat(worker.stopped).isTrue();
     assertThat(reported()).hasSize(1);
@@ -98,13 +99,13 @@ class ClientTableTest {
   @Test
   void aWorkerThatFailsToStartEndsItsClient() {
     worker.ready.completeExceptionally(new IOException("no context"));
-    assertThatThrownBy(() -> table.claim("ticket-a", 0, 1)).hasMessageContaining("no context");
+    assertThatThrownBy(() -> table.claim("ticket-a", "", 0, 1)).hasMessageContaining("no context");
     assertThat(reported()).isEmpty();
   }
 
   @Test
   void aClientDroppedWhileItsWorkerStartsLeavesNoWorker() throws Exception {
-    var claim = new FutureTask<>(() -> table.claim("ticket-a", 0, 1));
+    var claim = new FutureTask<>(() -> table.claim("ticket-a", "", 0, 1));
     Thread.ofPlatform().start(claim);
     launched.take();
     table.drop(epoch(1));
@@ -175,6 +176,25 @@ class ClientTableTest {
   }
 
   @Test
+  void aUsedTicketOpensNothingWithoutItsClientsSecretWhichNeverExpires() throws Exception {
+    worker.ready.complete(null);
+    table.claim("ticket-a", "secret", 0, 1);
+    assertThatThrownBy(() -> table.claim("ticket-a", "", 1, 1)).hasMessageContaining("spent");
+    table.claim("ticket-a", "secret", 1, 1);
+    ClientEpoch client = ClientEpoch.newBuilder().setId("a").setEpoch(1).build();
+    table.offerHandover(client, Secrets.hash("pass"));
+    table.claimHandover("pass", client);
+
+    timeouts.forEach(Runnable::run);
+
+    assertThatThrownBy(() -> table.reclaim("ticket-a", "guess", 0, 1))
+        .hasMessageContaining("spent");
+    assertThatThrownBy(() -> table.claimHandover("pass", client))
+        .hasMessageContaining("no hand-over");
+    assertThat(table.reclaim("ticket-a", "secret", 0, 1).worker()).isSameAs(worker);
+  }
+
+  @Test
   void theNodesAttachKeysReplaceTheClients() {
     Message given =
         Message.of("attach")
@@ -227,16 +247,17 @@ class ClientTableTest {
 
   @Test
   void onlyARunningClientAttachesAgainAndAsOftenAsItLikes() throws Exception {
-    assertThatThrownBy(() -> table.reclaim("ticket-a", 0, 1)).hasMessageContaining("never had");
+    assertThatThrownBy(() -> table.reclaim("ticket-a", "", 0, 1)).hasMessageContaining("never had");
     runJournaled();
 
     for (int lane : new int[] {0, 0, 1, 0, 1}) {
-      assertThat(table.reclaim("epoch-2", lane, 2).worker()).isSameAs(worker);
+      assertThat(table.reclaim("epoch-2", "", lane, 2).worker()).isSameAs(worker);
     }
-    assertThatThrownBy(() -> table.reclaim("epoch-2", 2, 2)).hasMessageContaining("lane 2");
-    assertThatThrownBy(() -> table.reclaim("epoch-2", 0, 1)).hasMessageContaining("epoch 2, not 1");
+    assertThatThrownBy(() -> table.reclaim("epoch-2", "", 2, 2)).hasMessageContaining("lane 2");
+    assertThatThrownBy(() -> table.reclaim("epoch-2", "", 0, 1))
+        .hasMessageContaining("epoch 2, not 1");
     worker.exit.complete(null);
-    assertThatThrownBy(() -> table.reclaim("epoch-2", 0, 2)).hasMessageContaining("expired");
+    assertThatThrownBy(() -> table.reclaim("epoch-2", "", 0, 2)).hasMessageContaining("expired");
   }
 
   @Test
@@ -244,7 +265,7 @@ class ClientTableTest {
     runJournaled();
     worker.listener.accept(Message.of("disconnected"));
     Runnable firstLimit = timeouts.getLast();
-    table.reclaim("epoch-2", 0, 2);
+    table.reclaim("epoch-2", "", 0, 2);
     firstLimit.run();
     assertThat(reported()).singleElement().returns(false, ClientReport::getAbandoned);
 
@@ -301,7 +322,7 @@ class ClientTableTest {
         .hasMessageContaining("no hand-over");
     assertThatThrownBy(() -> table.claimHandover("pass", epoch(1)))
         .hasMessageContaining("no hand-over");
-    assertThatThrownBy(() -> table.reclaim("pass", 0, 2)).hasMessageContaining("ticket");
+    assertThatThrownBy(() -> table.reclaim("pass", "", 0, 2)).hasMessageContaining("ticket");
     for (int connection = 0; connection < 16; connection++) {
       assertThat(table.claimHandover("pass", epoch(2)).worker()).isSameAs(worker);
     }
@@ -322,7 +343,7 @@ class ClientTableTest {
     table.admit(journaled(3).toBuilder().setStandby("s").build());
     assertThat(table.standbys().dismiss("s")).isDone();
 
-    assertThat(table.claim("epoch-3", 0, 3).worker()).isSameAs(standby);
+    assertThat(table.claim("epoch-3", "", 0, 3).worker()).isSameAs(standby);
     standby.listener.accept(Message.of("restored"));
     assertThat(worker.killed).isTrue();
     assertThat(standby.killed).isFalse();
@@ -340,7 +361,7 @@ class ClientTableTest {
     FakeWorker warm = launched.take();
     warm.ready.complete(null);
 
-    assertThat(table.claim("epoch-3", 0, 3).worker()).isSameAs(warm);
+    assertThat(table.claim("epoch-3", "", 0, 3).worker()).isSameAs(warm);
   }
 
   @Test
@@ -414,8 +435,8 @@ class ClientTableTest {
   private void runJournaled() throws Exception {
     worker.ready.complete(null);
     table.admit(journaled(2));
-    table.claim("epoch-2", 0, 2);
-    table.claim("epoch-2", 1, 2);
+    table.claim("epoch-2", "", 0, 2);
+    table.claim("epoch-2", "", 1, 2);
   }
 
   private static AdmitRequest journaled(long epoch) {
