@@ -27,7 +27,8 @@ class YonderTest {
           run --strict-replay --no-journal true | cannot go with --no-journal
           run --gpus 2 -- true           | --gpus 2 is not supported in this release
           run --transport rdma -- true   | --transport rdma is not supported in this release
-          run --server a,b -- true       | a list of servers is not supported in this release
+          run --server a,b:c -- true     | not 'b:c'
+          node --config no/such/file     | which does not exist
           bench                          | `yonder bench` is not supported in this release
           token                          | subcommand
           token create --tenant a        | --user

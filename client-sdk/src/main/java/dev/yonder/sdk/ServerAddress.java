@@ -2,6 +2,8 @@ package dev.yonder.sdk;
 
 import static dev.yonder.protocol.handshake.PeerText.quote;
 
+import java.util.ArrayList;
+import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -30,6 +32,24 @@ public record ServerAddress(String host, int port) {
     return new ServerAddress(
         name != null ? name : match.group("ipv6"),
         port != null ? Integer.parseInt(port) : DEFAULT_PORT);
+  }
+
+  /** Reads a list of at least one, which commas or spaces divide. */
+  public static List<ServerAddress> parseAll(String text) {
+    List<ServerAddress> servers = new ArrayList<>();
+    for (String item : text.split("[\\s,]+", -1)) {
+      if (item.matches("\\d+")) {
+        throw new IllegalArgumentException(
+            quote(item) + " is no host; if it is a port, write HOST:" + item);
+      }
+      if (!item.isEmpty()) {
+        servers.add(parse(item));
+      }
+    }
+    if (servers.isEmpty()) {
+      throw new IllegalArgumentException(quote(text) + " names no server");
+    }
+    return List.copyOf(servers);
   }
 
   @Override

@@ -27,6 +27,7 @@ import io.grpc.StatusRuntimeException;
 import io.grpc.stub.AbstractStub;
 import io.grpc.stub.MetadataUtils;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Function;
@@ -78,6 +79,23 @@ public final class YonderClient implements AutoCloseable {
    */
   public static YonderClient connect(ServerAddress server, String token, Duration timeout) {
     return new YonderClient(CallPort.discover(server, token, timeout), token, timeout);
+  }
+
+  /** Connects to the first of one cluster's gateways that answers. A refusal is an answer. */
+  public static YonderClient connect(List<ServerAddress> servers, String token, Duration timeout) {
+    List<String> failures = new ArrayList<>();
+    for (ServerAddress server : servers) {
+      try {
+        return connect(server, token, timeout);
+      } catch (YonderException e) {
+        if (servers.size() == 1 || (e.kind() != Kind.UNAVAILABLE && e.kind() != Kind.TIMED_OUT)) {
+          throw e;
+        }
+        failures.add(e.getMessage());
+      }
+    }
+    throw new YonderException(
+        Kind.UNAVAILABLE, "no server answered: " + String.join("; ", failures), null);
   }
 
   public Endpoints endpoints() {

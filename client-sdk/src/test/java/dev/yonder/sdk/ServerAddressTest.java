@@ -3,6 +3,7 @@ package dev.yonder.sdk;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -38,5 +39,20 @@ class ServerAddressTest {
       })
   void refusesAnythingElse(String text) {
     assertThatIllegalArgumentException().isThrownBy(() -> ServerAddress.parse(text));
+  }
+
+  @Test
+  void commasOrSpacesDivideAList() {
+    assertThat(ServerAddress.parseAll(" a:1, [::1]:14833 b,\r\n"))
+        .containsExactly(
+            new ServerAddress("a", 1),
+            new ServerAddress("::1", 14833),
+            new ServerAddress("b", 14833));
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> ServerAddress.parseAll(" , "))
+        .withMessageContaining("no server");
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> ServerAddress.parseAll("gpus 14833"))
+        .withMessageContaining("HOST:14833");
   }
 }

@@ -10,6 +10,7 @@ import dev.yonder.protocol.v1.Node;
 import dev.yonder.sdk.YonderException.Kind;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.List;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -101,5 +102,20 @@ class YonderClientTest {
     YonderException failure = catchThrowableOfType(YonderException.class, request);
     assertThat(failure).hasMessageContaining(reason);
     assertThat(failure.kind()).isEqualTo(kind);
+  }
+
+  @Test
+  void aListOfServersIsTriedInTurn() throws IOException {
+    try (FakeGateway closing = new FakeGateway();
+        FakeGateway serving = new FakeGateway()) {
+      var _ = closing.answerWith(new byte[0]);
+      var _ = serving.answerDiscovery();
+
+      try (YonderClient client =
+          YonderClient.connect(
+              List.of(closing.address(), serving.address()), "token", Duration.ofMinutes(1))) {
+        assertThat(client.nodes()).hasSize(1);
+      }
+    }
   }
 }

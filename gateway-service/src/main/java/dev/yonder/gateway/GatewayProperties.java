@@ -1,6 +1,7 @@
 package dev.yonder.gateway;
 
 import dev.yonder.protocol.service.BearerTokens;
+import dev.yonder.protocol.text.TextFiles;
 import java.net.InetAddress;
 import java.time.Duration;
 import org.springframework.boot.context.properties.ConfigurationProperties;
@@ -16,7 +17,9 @@ record GatewayProperties(
     int callPort,
     String dataDir,
     @DefaultValue("") String token,
+    @DefaultValue("") String tokenFile,
     @DefaultValue("") String nodeToken,
+    @DefaultValue("") String nodeTokenFile,
     Duration nodeTimeout,
     Duration idleTimeout,
     int requestsPerSecond,
@@ -27,6 +30,8 @@ record GatewayProperties(
   private static final Duration SHORTEST_NODE_TIMEOUT = Duration.ofSeconds(5);
 
   GatewayProperties {
+    token = TextFiles.token("YONDER_GATEWAY_TOKEN", token, tokenFile);
+    nodeToken = TextFiles.token("YONDER_GATEWAY_NODE_TOKEN", nodeToken, nodeTokenFile);
     requireToken(token, "YONDER_GATEWAY_TOKEN", "its admin");
     requireToken(nodeToken, "YONDER_GATEWAY_NODE_TOKEN", "nodes");
     if (token.equals(nodeToken)) {

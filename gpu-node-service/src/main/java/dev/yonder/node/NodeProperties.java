@@ -2,6 +2,7 @@ package dev.yonder.node;
 
 import dev.yonder.protocol.service.BearerTokens;
 import dev.yonder.protocol.text.Labels;
+import dev.yonder.protocol.text.TextFiles;
 import java.net.InetAddress;
 import java.net.UnknownHostException;
 import java.time.Duration;
@@ -20,6 +21,7 @@ record NodeProperties(
     int dataPort,
     String gateway,
     @DefaultValue("") String token,
+    @DefaultValue("") String tokenFile,
     boolean simulate,
     String workerClassPath,
     @DefaultValue("") String workerClassData,
@@ -31,6 +33,7 @@ record NodeProperties(
     @DefaultValue("") String readyFile) {
 
   NodeProperties {
+    token = TextFiles.token("YONDER_NODE_TOKEN", token, tokenFile);
     if (!BearerTokens.isWellFormed(token)) {
       throw new IllegalArgumentException(
           "set YONDER_NODE_TOKEN to the gateway's node token (printable ASCII, with no spaces)");

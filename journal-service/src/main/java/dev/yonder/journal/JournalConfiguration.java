@@ -47,7 +47,7 @@ final class JournalConfiguration {
     if (s3 == null) {
       Path folder = Path.of(properties.dataDir());
       return FileStore.open(
-          Disk.open(folder, properties.sync(), properties.keepFree().toBytes(), space),
+          Disk.open(folder, properties.sync(), properties.keepFreeBytes(), space),
           InstantSource.system());
     }
     if (!ClassUtils.isPresent("software.amazon.awssdk.services.s3.S3Client", null)) {

@@ -91,7 +91,8 @@ class JournalApplicationTest {
 
   @Test
   void everyGrpcMethodRefusesNoKeyAWrongOneAndAnotherClients() {
-    try (RunningJournal journal = new RunningJournal(List.of("data-dir=" + folder))) {
+    try (RunningJournal journal =
+        new RunningJournal(List.of("data-dir=" + folder, "max-bytes=0.5 GiB"))) {
       ManagedChannel channel =
           ManagedChannelBuilder.forTarget(journal.target()).usePlaintext().build();
       Metadata headers = new Metadata();
@@ -120,6 +121,7 @@ class JournalApplicationTest {
   void badSettingsAreNamed() {
     assertStartFails("choose one store");
     assertStartFails("max-bytes must be positive", "data-dir=" + folder, "max-bytes=0");
+    assertStartFails("max-bytes '10Gb' is ambiguous", "data-dir=" + folder, "max-bytes=10Gb");
     assertStartFails("set s3.bucket", "s3.region=here");
   }
 

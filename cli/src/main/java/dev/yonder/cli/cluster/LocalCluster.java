@@ -157,7 +157,7 @@ public final class LocalCluster implements AutoCloseable {
     Map<String, Object> settings = new HashMap<>(ownSettings);
     settings.putAll(Map.of("bind", LOOPBACK, "http-port", 0, "ready-file", readyFile));
     Map<String, String> environment = installation.withoutClientLibraries(System.getenv());
-    environment.keySet().removeIf(variable -> variable.matches("YONDER_.*TOKEN"));
+    environment.keySet().removeIf(variable -> variable.matches("YONDER_.*TOKEN(_?FILE)?"));
     environment.putAll(secrets);
     List<String> jvmFlags = new ArrayList<>(Service.QUICK_START);
     // Tomcat would otherwise leave a folder in /tmp at every start.

@@ -4,18 +4,28 @@ import dev.yonder.cli.common.CommandFailure;
 import dev.yonder.cli.common.Installation;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Model.OptionSpec;
+import picocli.CommandLine.Option;
 import picocli.CommandLine.Unmatched;
 
 /** {@code gateway}, {@code journal} and {@code node}: this process becomes the service. */
 public final class ServiceCommand implements Callable<Integer> {
   private final Service service;
   private final CommandSpec spec;
+
+  @Option(
+      names = "--config",
+      paramLabel = "FILE",
+      description = "Options, as lines of name = value.")
+  private @Nullable String configuration;
 
   @Unmatched private List<String> springProperties = new ArrayList<>();
 
@@ -26,6 +36,7 @@ public final class ServiceCommand implements Callable<Integer> {
         .description(description)
         .footer("", secrets, "Any other Spring property can be given as --some.name=value.");
     setting("bind", "ADDRESS", "Where every port listens (default: 127.0.0.1).");
+    setting("token-file", "FILE", "Holds its token, in place of the variable.");
     setting("ready-file", "FILE", "Written once the service can serve.");
   }
 
@@ -35,6 +46,7 @@ public final class ServiceCommand implements Callable<Integer> {
             "gateway",
             "Run the gateway of a real cluster.",
             "Set YONDER_GATEWAY_TOKEN (the first admin's) and YONDER_GATEWAY_NODETOKEN (for nodes).")
+        .setting("node-token-file", "FILE", "Holds the token for nodes, in place of the variable.")
         .setting("call-port", "PORT", "For programs (default: 14833).")
         .setting("grpc-port", "PORT", "For nodes and the SDK (default: 14834).")
         .setting("http-port", "PORT", "For REST and metrics (default: 14835).")
@@ -89,12 +101,36 @@ public final class ServiceCommand implements Callable<Integer> {
     }
     Map<String, Object> settings = new LinkedHashMap<>();
     for (OptionSpec option : spec.commandLine().getParseResult().matchedOptions()) {
-      settings.put(option.longestName().substring("--".length()), option.getValue());
+      settings.put(name(option), option.getValue());
+    }
+    settings.remove("config");
+    if (configuration != null) {
+      addDefaults(configuration, settings);
     }
     Installation installation = Installation.current();
     List<String> command = new ArrayList<>(service.command(installation, List.of(), settings));
     command.addAll(springProperties);
     throw Exec.replaceProcess(command, installation.withoutClientLibraries(System.getenv()));
+  }
+
+  /** The command line wins over the file. */
+  private void addDefaults(String file, Map<String, Object> settings) {
+    Set<String> options = new HashSet<>(spec.options().stream().map(ServiceCommand::name).toList());
+    options.removeAll(Set.of("config", "help"));
+    ConfigurationFile.read(file, options)
+        .forEach(
+            (name, value) -> {
+              String property = "--" + name + "=";
+              if (options.contains(name)) {
+                settings.putIfAbsent(name, value);
+              } else if (springProperties.stream().noneMatch(given -> given.startsWith(property))) {
+                springProperties.add(property + value);
+              }
+            });
+  }
+
+  private static String name(OptionSpec option) {
+    return option.longestName().substring("--".length());
   }
 
   /** Adds an option that stands for the service's Spring property of the same name. */

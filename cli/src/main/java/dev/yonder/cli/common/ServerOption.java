@@ -1,7 +1,9 @@
 package dev.yonder.cli.common;
 
+import dev.yonder.protocol.text.TextFiles;
 import dev.yonder.sdk.ServerAddress;
 import dev.yonder.sdk.YonderClient;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -15,7 +17,7 @@ public final class ServerOption {
 
   @Option(
       names = "--server",
-      paramLabel = "HOST:PORT",
+      paramLabel = "HOST:PORT,...",
       description = "The gateway's call port (default: YONDER_SERVER). The token is YONDER_TOKEN.")
   private @Nullable String server;
 
@@ -23,34 +25,37 @@ public final class ServerOption {
     return server != null;
   }
 
-  public Optional<ServerAddress> address(Map<String, String> environment) {
+  public Optional<List<ServerAddress>> addresses(Map<String, String> environment) {
     return Optional.ofNullable(server)
         .or(
             () ->
                 Stream.of("YONDER_SERVER", "SCUDA_SERVER", "LUPINE_SERVER")
                     .map(name -> environment.getOrDefault(name, ""))
-                    .filter(value -> !value.isEmpty())
+                    .filter(value -> !value.isBlank())
                     .findFirst())
         .map(ServerOption::parse);
   }
 
   /** Connects to the named cluster, for a command that is of no use without one. */
   public YonderClient connect(Map<String, String> environment) {
-    ServerAddress address = address(environment).orElseThrow(() -> new CommandFailure(NO_SERVER));
-    return YonderClient.connect(address, token(environment));
+    List<ServerAddress> servers =
+        addresses(environment).orElseThrow(() -> new CommandFailure(NO_SERVER));
+    return YonderClient.connect(servers, token(environment), YonderClient.DEFAULT_TIMEOUT);
   }
 
   /** There is no option for it, since other users can read a command line. */
   public static String token(Map<String, String> environment) {
-    return environment.getOrDefault("YONDER_TOKEN", "");
+    return CommandFailure.parsing(
+        () ->
+            TextFiles.token(
+                "YONDER_TOKEN",
+                environment.getOrDefault("YONDER_TOKEN", ""),
+                environment.getOrDefault("YONDER_TOKEN_FILE", "")));
   }
 
-  private static ServerAddress parse(String text) {
-    if (text.contains(",")) {
-      throw CommandFailure.unsupported("a list of servers", "name one");
-    }
+  private static List<ServerAddress> parse(String text) {
     try {
-      return ServerAddress.parse(text);
+      return ServerAddress.parseAll(text);
     } catch (IllegalArgumentException e) {
       throw new CommandFailure("bad server address: " + e.getMessage());
     }

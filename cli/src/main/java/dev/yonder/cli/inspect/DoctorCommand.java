@@ -44,8 +44,13 @@ public final class DoctorCommand implements Callable<Integer> {
     findings.add(nvcc(environment));
     findings.addAll(
         server
-            .address(environment)
-            .map(address -> cluster(address, ServerOption.token(environment)))
+            .addresses(environment)
+            .map(
+                addresses ->
+                    addresses.stream()
+                        .flatMap(
+                            address -> cluster(address, ServerOption.token(environment)).stream())
+                        .toList())
             .orElse(
                 List.of(
                     new Finding(Verdict.NOTE, "server", "none named, so `run` starts its own"))));

@@ -5,6 +5,7 @@ import dev.yonder.sdk.ServerAddress;
 import dev.yonder.sdk.YonderClient;
 import dev.yonder.sdk.YonderException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
@@ -19,10 +20,10 @@ final class RemoteLease {
   private final CompletableFuture<Optional<YonderClient>> connection;
 
   /** Connects in the background, so that the program need not wait. */
-  RemoteLease(ServerAddress server, String token, String name, boolean mayBeShared) {
+  RemoteLease(List<ServerAddress> servers, String token, String name, boolean mayBeShared) {
     this.name = name;
     this.mayBeShared = mayBeShared;
-    connection = CompletableFuture.supplyAsync(() -> connect(server, token));
+    connection = CompletableFuture.supplyAsync(() -> connect(servers, token));
   }
 
   /** Returns once the GPU is free for the next program, or says why it may not be. */
@@ -42,10 +43,10 @@ final class RemoteLease {
   }
 
   /** A failure is not reported, since the program's own cuInit meets it too and says why. */
-  private static Optional<YonderClient> connect(ServerAddress server, String token) {
+  private static Optional<YonderClient> connect(List<ServerAddress> servers, String token) {
     YonderClient client = null;
     try {
-      client = YonderClient.connect(server, token, CONNECT_TIMEOUT);
+      client = YonderClient.connect(servers, token, CONNECT_TIMEOUT);
       client.leases(); // A JVM's first request is slow, so it is made while the program runs.
     } catch (YonderException _) {
       // With a client, the release can still be awaited.

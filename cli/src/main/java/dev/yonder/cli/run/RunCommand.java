@@ -13,6 +13,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.Callable;
+import java.util.stream.Collectors;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -50,10 +51,12 @@ public final class RunCommand implements Callable<Integer> {
       variables.put("YONDER_LEASE", lease);
     }
 
-    Optional<ServerAddress> remote = remoteServer(environment);
+    Optional<List<ServerAddress>> remote = remoteServer(environment);
     Supervisor supervisor = Supervisor.attach();
     if (remote.isPresent()) {
-      variables.put("YONDER_SERVER", remote.get().toString());
+      variables.put(
+          "YONDER_SERVER",
+          remote.get().stream().map(ServerAddress::toString).collect(Collectors.joining(",")));
       RemoteLease remoteLease =
           new RemoteLease(remote.get(), ServerOption.token(environment), lease, mayBeShared);
       supervisor.runProgram(program.size(), variables);
@@ -65,6 +68,7 @@ public final class RunCommand implements Callable<Integer> {
             cluster
                 .start(leaseOptions.nodes(environment), simulated, leaseOptions.journaled())
                 .variables());
+        variables.put("YONDER_TOKEN_FILE", ""); // That token is another cluster's.
         if (simulated) {
           variables.put("YONDER_SIMULATE", "1"); // So that each process does not say it again.
         }
@@ -75,10 +79,10 @@ public final class RunCommand implements Callable<Integer> {
   }
 
   /** An option wins over a variable, and a named server over YONDER_SIMULATE. */
-  private Optional<ServerAddress> remoteServer(Map<String, String> environment) {
+  private Optional<List<ServerAddress>> remoteServer(Map<String, String> environment) {
     if (simulate && server.isOnCommandLine()) {
       throw new CommandFailure("--simulate starts its own cluster, so it cannot go with --server");
     }
-    return simulate ? Optional.empty() : server.address(environment);
+    return simulate ? Optional.empty() : server.addresses(environment);
   }
 }

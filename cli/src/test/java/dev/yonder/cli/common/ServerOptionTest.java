@@ -3,6 +3,7 @@ package dev.yonder.cli.common;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.yonder.sdk.ServerAddress;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import picocli.CommandLine;
@@ -14,10 +15,10 @@ class ServerOptionTest {
     ServerOption absent = new ServerOption();
     Map<String, String> both = Map.of("YONDER_SERVER", "yonder:2", "LUPINE_SERVER", "lupine");
 
-    assertThat(given.address(both)).contains(new ServerAddress("option", 1));
-    assertThat(absent.address(both)).contains(new ServerAddress("yonder", 2));
-    assertThat(absent.address(Map.of("YONDER_SERVER", "", "SCUDA_SERVER", "scuda")))
-        .contains(new ServerAddress("scuda", 14833));
-    assertThat(absent.address(Map.of())).isEmpty();
+    assertThat(given.addresses(both)).contains(List.of(new ServerAddress("option", 1)));
+    assertThat(absent.addresses(both)).contains(List.of(new ServerAddress("yonder", 2)));
+    assertThat(absent.addresses(Map.of("YONDER_SERVER", "", "SCUDA_SERVER", "scuda")))
+        .contains(List.of(new ServerAddress("scuda", 14833)));
+    assertThat(absent.addresses(Map.of())).isEmpty();
   }
 }
