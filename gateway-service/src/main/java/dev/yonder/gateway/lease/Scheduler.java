@@ -160,6 +160,9 @@ public final class Scheduler {
 
   /** Nodes that are away count, since they may return. With none known yet, nothing is certain. */
   private void requireFit(ClientOptions options) throws RefusedException {
+    if (!options.standby() && options.terms().acceptAny()) {
+      return;
+    }
     List<OfferedGpu> known = nodes.gpus();
     List<OfferedGpu> fit = known.stream().filter(options.terms()::accept).toList();
     if (fit.isEmpty() && !known.isEmpty()) {

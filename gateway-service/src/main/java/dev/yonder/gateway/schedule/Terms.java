@@ -27,6 +27,10 @@ public record Terms(String model, Labels labels, boolean spread, int priority, D
         && (model.isEmpty() || isModel(offered.gpu().getName()));
   }
 
+  public boolean acceptAny() {
+    return model.isEmpty() && labels.values().isEmpty();
+  }
+
   public Terms withMaxTime(Duration time) {
     return new Terms(model, labels, spread, priority, time);
   }

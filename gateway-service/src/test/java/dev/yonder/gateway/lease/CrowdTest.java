@@ -23,7 +23,7 @@ import org.junit.jupiter.api.Timeout;
 class CrowdTest {
   private static final int NODES = 100;
   private static final int LEASES = 1000;
-  private static final int MOST_WAITING = 8;
+  private static final int MOST_WAITING = 6;
   private static final Map<String, Integer> QUOTAS =
       new TreeMap<>(Map.of("a", 22, "b", 30, "c", NODES, "d", NODES));
 
@@ -52,8 +52,10 @@ class CrowdTest {
         programs.submit(pick(List.copyOf(QUOTAS.keySet())) + "-" + submitted, anyOptions());
         assertNothingIsOvercommitted();
       }
+      assertThat(programs.running().values())
+          .allMatch(grant -> grant.lease().terms().accept(grant.place()));
       preempt();
-      for (int exits = 0; exits < 25 && !programs.running().isEmpty(); exits++) {
+      for (int exits = 0; exits < 50 && !programs.running().isEmpty(); exits++) {
         programs.exit(pick(List.copyOf(programs.running().keySet())));
       }
       programs.askAll();
@@ -89,7 +91,6 @@ class CrowdTest {
     fullest = Math.max(fullest, grants.size());
     assertThat(grants.stream().map(grant -> grant.client().nodeId()).distinct().count())
         .isEqualTo(grants.size());
-    assertThat(grants).allMatch(grant -> grant.lease().terms().accept(grant.place()));
     QUOTAS.forEach(
         (tenant, quota) ->
             assertThat(
