@@ -1,11 +1,16 @@
 #include "gateway/gateway.h"
 
+#include <sys/random.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <charconv>
 #include <cstdio>
+#include <thread>
 
+#include "base/messages.h"
 #include "gateway/settings.h"
 #include "transport/transports.h"
 
@@ -28,6 +33,11 @@ constexpr std::pair<const char*, const char*> kOptions[] = {
     {"YONDER_SMS", "sms"},
     {"YONDER_EXCLUSIVE", "exclusive"},
     {"YONDER_WAIT", "wait"},
+    {"YONDER_GPU_MODEL", "gpu-model"},
+    {"YONDER_LABELS", "labels"},
+    {"YONDER_PLACEMENT", "placement"},
+    {"YONDER_PRIORITY", "priority"},
+    {"YONDER_MAX_TIME", "max-time"},
     {"YONDER_TRANSPORT", "transport"},
     {"YONDER_NO_JOURNAL", "no-journal"},
     {"YONDER_STANDBY", "standby"},
@@ -37,21 +47,75 @@ constexpr std::pair<const char*, const char*> kOptions[] = {
 Message request(const char* type) {
   Message message(type);
   message.with("protocol.min", kOldestProtocol).with("protocol.max", kNewestProtocol);
-  return message.with("token", variable("YONDER_TOKEN")).with("lease", leaseName());
+  for (auto [name, option] : kOptions) {
+    if (!variable(name).empty()) message.with(std::string("option.") + option, variable(name));
+  }
+  return message.with("token", configuredToken()).with("lease", leaseName());
 }
+
+// The index of the server that answered last, which is asked first.
+std::atomic<size_t> lastGateway;
 
 template <class Read>
 auto ask(const Message& message, const char* expected, Read read) {
-  Endpoint gateway = configuredServer();
-  Clock::time_point deadline = Clock::now() + kGatewayTimeout;
-  try {
-    Socket socket = Socket::connect(gateway, deadline);
-    return read(gateway, message.exchange(socket, expected, deadline));
-  } catch (const ConnectionError& error) {
-    throw Refusal("cannot reach a gateway at " + gateway.text() + ": " + error.what(), true);
-  } catch (const Refusal& refusal) {
-    throw Refusal("the gateway at " + gateway.text() + " refused: " + refusal.what(),
-                  refusal.mayPass);
+  std::vector<Endpoint> gateways = configuredServers();
+  size_t first = lastGateway;
+  std::string failures;
+  for (size_t tried = 0; tried < gateways.size(); tried++) {
+    size_t index = (first + tried) % gateways.size();
+    const Endpoint& gateway = gateways[index];
+    Clock::time_point start = Clock::now();
+    Clock::time_point deadline = start + kGatewayTimeout;
+    try {
+      Socket socket =
+          Socket::connect(gateway, tried + 1 < gateways.size() ? start + kDirectTimeout : deadline);
+      Message answer = message.exchange(socket, expected, deadline);
+      lastGateway = index;
+      return read(gateway, answer);
+    } catch (const ConnectionError& error) {
+      failures += (tried == 0 ? "" : "; nor at ") + gateway.text() + ": " + error.what();
+    } catch (const Refusal& refusal) {
+      throw Refusal("the gateway at " + gateway.text() + " refused: " + refusal.what(),
+                    refusal.mayPass);
+    }
+  }
+  throw Refusal("cannot reach a gateway at " + failures, true);
+}
+
+// Says hello until it is placed. The gateway decides how often, and when to give up.
+template <class Read>
+Placement askInTurn(Message hello, Read read) {
+  using std::chrono::milliseconds;
+  constexpr auto kQuietTime = 5s;
+  constexpr uint64_t kLongestPauseMs = 10'000;
+  Clock::time_point start = Clock::now();
+  Clock::time_point patientUntil = start;
+  Clock::time_point quietUntil = start;
+  milliseconds pause{};
+  std::string said;
+  for (hello.with("waited.ms", 0);;) {
+    std::string obstacle;
+    try {
+      auto placement = ask(hello, "placed", [&](const Endpoint& gateway, const Message& answer) {
+        if (answer.text("type") != "waiting") return std::optional(read(gateway, answer));
+        obstacle = answer.text("reason");
+        pause = milliseconds(std::min(answer.number("retry.ms"), kLongestPauseMs));
+        patientUntil = Clock::now() + milliseconds(answer.number("left.ms"));
+        return std::optional<Placement>();
+      });
+      if (placement.has_value()) return *std::move(placement);
+    } catch (const Refusal& refusal) {
+      // A place in the queue outlasts a restart of the gateway.
+      if (!refusal.mayPass || Clock::now() >= patientUntil) throw;
+      obstacle = refusal.what();
+    }
+    if (obstacle != said && Clock::now() >= quietUntil) {
+      say("waiting for a GPU: " + obstacle);
+      said = obstacle;
+      quietUntil = Clock::now() + kQuietTime;
+    }
+    std::this_thread::sleep_for(pause);
+    hello.with("waited.ms", std::chrono::ceil<milliseconds>(Clock::now() - start).count());
   }
 }
 
@@ -101,11 +165,35 @@ Lanes reattachBy(const Placement& placement, bool relayed, const Message& attach
   }
 }
 
+// A ticket is spent once both lanes are open. From then on, this shows the node who is back.
+std::string newSecret() {
+  std::array<uint8_t, 32> bytes{};
+  if (getentropy(bytes.data(), bytes.size()) != 0)
+    throw Refusal("the kernel gives no random bytes");
+  std::string text;
+  for (uint8_t byte : bytes) {
+    text += "0123456789abcdef"[byte >> 4];
+    text += "0123456789abcdef"[byte & 15];
+  }
+  return text;
+}
+
+// Why the gateway ended the client's lease, if it did and can be asked.
+std::string whyCancelled(const Placement& placement) {
+  try {
+    return ask(request("explain").with("client", placement.client), "explained",
+               [](const Endpoint&, const Message& answer) { return answer.text("reason"); });
+  } catch (const Refusal&) {
+    return "";
+  }
+}
+
 void takeWorker(Placement& placement, const Message& placed) {
   placement.node = {placed.text("node.host"), placed.text("node.port")};
   placement.nodeId = placed.text("node");
   for (const char* key : {"protocol", "ticket", "epoch"})
     placement.attach.with(key, placed.text(key));
+  placement.attach.with("secret", newSecret());
 }
 
 std::optional<Socket> tryDirect(const Endpoint& node) {
@@ -169,11 +257,8 @@ Placement place() {
   gethostname(host, sizeof host - 1);
   Message hello = request("hello");
   hello.with("pid", getpid()).with("host", host).with("program", program_invocation_short_name);
-  for (auto [name, option] : kOptions) {
-    if (!variable(name).empty()) hello.with(std::string("option.") + option, variable(name));
-  }
   checkTransportSettings();
-  return ask(hello, "placed", [](const Endpoint& gateway, const Message& placed) {
+  return askInTurn(hello, [](const Endpoint& gateway, const Message& placed) {
     uint64_t protocol = placed.number("protocol");
     if (protocol < kOldestProtocol || protocol > kNewestProtocol) {
       throw ConnectionError("it chose protocol version " + std::to_string(protocol) +
@@ -195,7 +280,8 @@ Placement place() {
 std::string replace(Placement& placement) {
   Message recover = request("recover");
   recover.with("client", placement.client).with("epoch", placement.attach.text("epoch"));
-  return ask(recover, "placed", [&](const Endpoint&, const Message& answer) -> std::string {
+  return ask(recover, "placed", [&](const Endpoint& gateway, const Message& answer) -> std::string {
+    placement.gateway = gateway;
     if (answer.text("type") == "waiting") return answer.text("reason");
     if (answer.number("epoch") <= placement.attach.number("epoch")) {
       throw ConnectionError("it answered with an old epoch");
@@ -237,6 +323,9 @@ Lanes reattach(const Placement& placement, bool relayed, uint64_t calls, uint64_
   try {
     return reattachBy(placement, relayed, attach);
   } catch (const Refusal& refusal) {
+    if (!placement.journaled && !refusal.mayPass) {
+      if (std::string reason = whyCancelled(placement); !reason.empty()) throw Refusal(reason);
+    }
     // The gateway may have a way to the node, or know that it is gone.
     if (relayed || placement.journaled || !refusal.mayPass) throw;
     return reattachBy(placement, true, attach);

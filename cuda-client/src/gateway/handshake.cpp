@@ -68,8 +68,8 @@ Message Message::exchange(Socket& socket, const char* expected, Clock::time_poin
     throw Refusal(answer.text("reason"),
                   answer.has("code") && answer.text("code") == "unavailable");
   }
-  if (answer.text("type") != expected &&
-      !(answer.text("type") == "waiting" && text("type") == "recover")) {
+  bool mayWait = text("type") == "recover" || text("type") == "hello";
+  if (answer.text("type") != expected && !(answer.text("type") == "waiting" && mayWait)) {
     throw ConnectionError("it answered with " + answer.text("type") + " instead of " + expected);
   }
   return answer;

@@ -3,8 +3,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 
 #include "gateway/handshake.h"
 
@@ -40,6 +42,56 @@ std::string startTime() {
   return status.substr(start + 1, status.find(' ', start + 1) - start - 1);
 }
 
+Endpoint parseServer(const std::string& text, const std::string& blame) {
+  Endpoint endpoint{text, kDefaultPort};
+  size_t colon = text.rfind(':');
+  bool bracketed = text.starts_with('[');
+  if (colon != std::string::npos && (!bracketed || text[colon - 1] == ']')) {
+    endpoint = {text.substr(0, colon), text.substr(colon + 1)};
+  }
+  if (bracketed) endpoint.host = trimmed(endpoint.host, "[]");
+  // "gpus 14833" is a mistake, though a resolver would take the number for an address.
+  bool hasHost = endpoint.host.find_first_not_of("0123456789") != std::string::npos;
+  if (!bracketed && text.find(':') != colon) {
+    // No group of an IPv6 address has five digits, so that was meant as a port.
+    if (text.find('/') == std::string::npos && endpoint.port.size() < 5)
+      return {text, kDefaultPort};
+    throw Refusal(blame + "\"" + text + "\" is ambiguous: write HOST:PORT or [ADDRESS]:PORT");
+  }
+  bool isNumber = !endpoint.port.empty() && endpoint.port.size() <= 5 &&
+                  endpoint.port.find_first_not_of("0123456789") == std::string::npos;
+  int port = isNumber ? std::stoi(endpoint.port) : 0;
+  if (!hasHost || port < 1 || port > 65535) {
+    throw Refusal(blame + "must be HOST or HOST:PORT, with a port from 1 to 65535");
+  }
+  return endpoint;
+}
+
+std::string withoutByteOrderMark(const std::string& text) {
+  constexpr std::string_view kMark = "\xef\xbb\xbf";
+  return trimmed(text.starts_with(kMark) ? text.substr(kMark.size()) : text);
+}
+
+std::string readToken(const std::string& path) {
+  constexpr size_t kMostBytes = 4096;
+  std::string blame = "YONDER_TOKEN_FILE is \"" + path + "\", which ";
+  FILE* file = std::fopen(path.c_str(), "re");
+  if (file == nullptr) throw Refusal(blame + "cannot be read: " + std::strerror(errno));
+  std::string text(kMostBytes, '\0');
+  text.resize(std::fread(text.data(), 1, text.size(), file));
+  std::fclose(file);
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+    throw Refusal(blame + "is UTF-16; save it as UTF-8");
+  }
+  std::string token = withoutByteOrderMark(text);
+  if (token.empty() || text.size() == kMostBytes ||
+      !std::all_of(token.begin(), token.end(),
+                   [](char each) { return each > ' ' && each <= '~'; })) {
+    throw Refusal(blame + "must hold one token and nothing else");
+  }
+  return token;
+}
+
 }  // namespace
 
 std::string variable(const char* name) {
@@ -58,35 +110,38 @@ bool isOn(const char* name) {
   throw Refusal(std::string(name) + " is \"" + variable(name) + "\", but must be 1 or 0");
 }
 
-Endpoint parseServer(const std::string& name, const std::string& value) {
-  std::string text = trimmed(value, " \t\r\n,");
+std::vector<Endpoint> parseServers(const std::string& name, const std::string& value) {
+  constexpr const char* kDividers = " \t\r\n,";
   std::string blame = name + " is \"" + value + "\", but ";
-  if (text.find(',') != std::string::npos) throw Refusal(blame + "only one server is supported");
-  Endpoint endpoint{text, kDefaultPort};
-  size_t colon = text.rfind(':');
-  bool bracketed = text.starts_with('[');
-  if (colon != std::string::npos &&
-      (bracketed ? text[colon - 1] == ']' : text.find(':') == colon)) {
-    endpoint = {text.substr(0, colon), text.substr(colon + 1)};
+  std::vector<Endpoint> servers;
+  for (size_t start = value.find_first_not_of(kDividers); start != std::string::npos;) {
+    size_t end = value.find_first_of(kDividers, start);
+    servers.push_back(parseServer(value.substr(start, end - start), blame));
+    start = value.find_first_not_of(kDividers, end);
   }
-  if (bracketed) endpoint.host = trimmed(endpoint.host, "[]");
-  bool isNumber = !endpoint.port.empty() && endpoint.port.size() <= 5 &&
-                  endpoint.port.find_first_not_of("0123456789") == std::string::npos;
-  int port = isNumber ? std::stoi(endpoint.port) : 0;
-  if (endpoint.host.empty() || port < 1 || port > 65535) {
-    throw Refusal(blame + "must be HOST or HOST:PORT, with a port from 1 to 65535");
-  }
-  return endpoint;
+  if (servers.empty()) throw Refusal(blame + "names no server");
+  return servers;
 }
 
-Endpoint configuredServer() {
+std::vector<Endpoint> configuredServers() {
   for (const char* name : {"YONDER_SERVER", "SCUDA_SERVER", "LUPINE_SERVER"}) {
-    if (!variable(name).empty()) return parseServer(name, variable(name));
+    if (!variable(name).empty()) return parseServers(name, variable(name));
   }
   throw Refusal("no server is named: set YONDER_SERVER to HOST:PORT, or use yonder run");
 }
 
 std::string bootId() { return firstLine("/proc/sys/kernel/random/boot_id"); }
+
+std::string configuredToken() {
+  std::string path = variable("YONDER_TOKEN_FILE");
+  if (path.empty()) return withoutByteOrderMark(variable("YONDER_TOKEN"));
+  if (!variable("YONDER_TOKEN").empty()) {
+    throw Refusal("both YONDER_TOKEN and YONDER_TOKEN_FILE are set; unset one");
+  }
+  // Read once, since it may be a pipe, and a recovery must not depend on its still being there.
+  static const std::string kToken = readToken(path);
+  return kToken;
+}
 
 std::string leaseName() {
   std::string name = variable("YONDER_LEASE");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "base/socket.h"
 
@@ -12,10 +13,13 @@ std::string variable(const char* name);
 // Whether a variable is 1, true, yes or on. Throws Refusal for a value that is neither on nor off.
 bool isOn(const char* name);
 
-// HOST, HOST:PORT or [ADDRESS]:PORT. Throws Refusal, naming the variable.
-Endpoint parseServer(const std::string& name, const std::string& value);
+// Each HOST, HOST:PORT or [ADDRESS]:PORT of a list that commas or spaces divide. There is at least
+// one. Throws Refusal, naming the variable.
+std::vector<Endpoint> parseServers(const std::string& name, const std::string& value);
+std::vector<Endpoint> configuredServers();
 
-Endpoint configuredServer();
+// YONDER_TOKEN, or what YONDER_TOKEN_FILE holds. Throws Refusal if both are set.
+std::string configuredToken();
 
 // The same for all processes of this machine, until it restarts.
 std::string bootId();
