@@ -1,5 +1,6 @@
 package dev.yonder.service;
 
+import io.grpc.netty.NettyServerBuilder;
 import org.springframework.boot.actuate.autoconfigure.endpoint.EndpointAutoConfiguration;
 import org.springframework.boot.actuate.autoconfigure.endpoint.web.WebEndpointAutoConfiguration;
 import org.springframework.boot.actuate.autoconfigure.web.server.ManagementContextAutoConfiguration;
@@ -21,7 +22,9 @@ import org.springframework.boot.tomcat.autoconfigure.servlet.TomcatServletWebSer
 import org.springframework.boot.webmvc.autoconfigure.DispatcherServletAutoConfiguration;
 import org.springframework.boot.webmvc.autoconfigure.WebMvcAutoConfiguration;
 import org.springframework.boot.webmvc.autoconfigure.actuate.endpoint.web.WebMvcHealthEndpointExtensionAutoConfiguration;
+import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
+import org.springframework.grpc.server.ServerBuilderCustomizer;
 
 /**
  * The parts of Spring Boot that every service uses. Naming them makes it start faster, and makes it
@@ -50,4 +53,15 @@ import org.springframework.context.annotation.Configuration;
   WebMvcAutoConfiguration.class,
   WebMvcHealthEndpointExtensionAutoConfiguration.class,
 })
-public final class FrameworkConfiguration {}
+public final class FrameworkConfiguration {
+  private static final int CONNECTIONS_FOR_EACH_ADDRESS = 4096;
+  private static final int CALLS_FOR_EACH_CONNECTION = 4096;
+
+  @Bean
+  ServerBuilderCustomizer<NettyServerBuilder> grpcLimits() {
+    return server ->
+        server
+            .addTransportFilter(new ConnectionLimit(CONNECTIONS_FOR_EACH_ADDRESS))
+            .maxConcurrentCallsPerConnection(CALLS_FOR_EACH_CONNECTION);
+  }
+}
