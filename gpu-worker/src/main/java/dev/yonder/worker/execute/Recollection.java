@@ -64,6 +64,9 @@ final class Recollection {
 
   private record Change(long order, Runnable apply) {}
 
+  /** How long a replay may stand still before a host function is taken to be in another's way. */
+  private static final long STALL_MS = 2000;
+
   final PrintedLines printed = new PrintedLines();
 
   private final Mirrors mirrors;
@@ -90,6 +93,9 @@ final class Recollection {
 
   private long order;
   private long horizon;
+
+  /** How often the executing thread has asked to go on. It stands still while the driver blocks. */
+  private long looks;
 
   private volatile boolean isOpen;
   private volatile boolean realized = true;
@@ -166,6 +172,7 @@ final class Recollection {
 
   /** Whether the frame with this number may be executed yet. */
   synchronized boolean allows(long sequence) {
+    looks++;
     for (Observation gate; (gate = gates.peek()) != null && gate.stamp < sequence; gates.remove()) {
       if (gate.isPatch) {
         takeUpTo(gate, devicePatches).forEach(Runnable::run);
@@ -174,6 +181,9 @@ final class Recollection {
       }
     }
     realized = gates.isEmpty() && !isOpen;
+    if (realized) {
+      notifyAll();
+    }
     return true;
   }
 
@@ -191,16 +201,15 @@ final class Recollection {
         if (!isOpen) {
           return;
         }
-        try {
-          wait();
-        } catch (InterruptedException e) {
-          throw new IllegalStateException("nothing interrupts a worker's threads", e);
-        }
+        await(0);
       }
     }
   }
 
-  /** Plays the client's answer to a host function, if it gave one, and says whether it did. */
+  /**
+   * Plays the client's answer to a host function, if it gave one, and says whether it did. If not,
+   * it returns once the client may be asked.
+   */
   boolean answer(long value) {
     if (realized) {
       return false;
@@ -210,6 +219,7 @@ final class Recollection {
       Deque<Observation> queue = answers.get(value);
       Observation answer = queue == null ? null : queue.poll();
       if (answer == null) {
+        awaitPatches();
         return false;
       }
       answers.computeIfPresent(value, (_, rest) -> rest.isEmpty() ? null : rest);
@@ -244,6 +254,35 @@ final class Recollection {
               .formatted(length, sequence));
     }
     return given != null;
+  }
+
+  /**
+   * A request brings the client what the device has written, which is older than what the client
+   * has for as long as a recorded patch is still to come. But the host function must give way if it
+   * holds up the replay: the driver may run one at a time, or have a call wait for it.
+   */
+  private void awaitPatches() {
+    long looksBefore = -1;
+    for (int gatesBefore = -1; !devicePatches.isEmpty() && !realized; await(STALL_MS)) {
+      if (looks == looksBefore || (gates.size() == gatesBefore && needsHostFunction())) {
+        return;
+      }
+      looksBefore = looks;
+      gatesBefore = gates.size();
+    }
+  }
+
+  private boolean needsHostFunction() {
+    return !answers.isEmpty() || unanswered.values().stream().anyMatch(each -> !each.done);
+  }
+
+  @SuppressWarnings("WaitNotInLoop") // The loops are the callers'.
+  private void await(long timeoutMs) {
+    try {
+      wait(timeoutMs);
+    } catch (InterruptedException e) {
+      throw new IllegalStateException("nothing interrupts a worker's threads", e);
+    }
   }
 
   private void addObserved(CallFrame frame) {
