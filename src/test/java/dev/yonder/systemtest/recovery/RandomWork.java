@@ -32,7 +32,7 @@ record RandomWork(Guest guest, long seed) {
     Waits.eventually()
         .alias("the program rests after round " + goal)
         .failFast(guest.program::assertRunning)
-        .until(() -> count("round ") >= goal && guest.program.output().endsWith("resting\n"));
+        .until(() -> count("round ") >= goal && isResting());
   }
 
   /** The first connection if {@code which} is 1, the second if 2, and both if 3. */
@@ -52,6 +52,11 @@ record RandomWork(Guest guest, long seed) {
         cluster.program(program(), seed, count("round ")).run().assertSuccess().output();
     assertThat(output).contains("thread 0, line 1:", "all results are right");
     assertThat(results(output)).containsExactlyElementsOf(results(undisturbed));
+  }
+
+  /** What a kernel printed may come later, as it does natively when only queries have followed. */
+  private boolean isResting() {
+    return guest.program.output().replaceAll("(?m)^thread .*\n", "").endsWith("resting\n");
   }
 
   private void obey(String command, String answer) {

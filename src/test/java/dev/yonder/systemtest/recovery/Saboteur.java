@@ -3,6 +3,7 @@ package dev.yonder.systemtest.recovery;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.yonder.systemtest.fixture.Processes;
+import dev.yonder.systemtest.fixture.Waits;
 import dev.yonder.systemtest.fixture.Wiretap;
 import dev.yonder.systemtest.recovery.Guest.Worker;
 import java.io.IOException;
@@ -120,15 +121,20 @@ final class Saboteur {
     String before = guest.awaitProtected().node().name();
     log.accept("migrate");
     programs.forEach(RandomWork::go);
+    Waits.eventually().alias("the lease moves").until(() -> tryToMigrate(guest));
+    assertThat(guest.awaitProtected().node().name()).isNotEqualTo(before);
+  }
+
+  /** On a busy machine the other node may take over a second to answer, and be passed over. */
+  private boolean tryToMigrate(Guest guest) {
     try {
       cluster.operator.migrate(lease);
+      return true;
     } catch (IllegalStateException e) {
-      // On a busy machine the other node may take over a second to answer, and be passed over.
       assertThat(e).hasMessageContaining("it has stayed");
       guest.awaitProtected();
-      cluster.operator.migrate(lease);
+      return false;
     }
-    assertThat(guest.awaitProtected().node().name()).isNotEqualTo(before);
   }
 
   /** Kills a worker, and returns its successor at some point of restoring. */
