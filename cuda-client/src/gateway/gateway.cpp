@@ -204,6 +204,19 @@ std::optional<Socket> tryDirect(const Endpoint& node) {
   }
 }
 
+// The usual one, or else any other that is listed.
+Socket connectToAGateway(const Endpoint& usual) {
+  try {
+    return Socket::connect(usual, Clock::now() + kDirectTimeout);
+  } catch (const ConnectionError&) {
+    for (const Endpoint& other : configuredServers()) {
+      if (other.text() == usual.text()) continue;
+      if (std::optional<Socket> socket = tryDirect(other)) return *std::move(socket);
+    }
+    throw;
+  }
+}
+
 }  // namespace
 
 DeviceIdentity::DeviceIdentity(const Message& answer)
@@ -336,8 +349,8 @@ Socket announce(const Placement& placement, bool exiting) {
   Message presence = request("presence");
   if (exiting) presence.with("exiting", 1);
   presence.with("client", placement.client).with("epoch", placement.attach.text("epoch"));
+  Socket socket = connectToAGateway(placement.gateway);
   Clock::time_point deadline = Clock::now() + kDirectTimeout;
-  Socket socket = Socket::connect(placement.gateway, deadline);
   if (exiting) {
     presence.write(socket);
   } else {

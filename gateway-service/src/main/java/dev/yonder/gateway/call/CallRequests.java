@@ -96,7 +96,7 @@ public final class CallRequests {
     Credential token = authenticator.admitEvenIfExpired(request.find("token").orElse(""));
     Optional<Lease> lease = cancellations.leaseOf(token.tenant(), request.text("client"));
     // A program must not lose its work because the token that began it has run out meanwhile.
-    if (lease.filter(found -> found.tokenId().equals(token.id())).isEmpty()) {
+    if (!cancellations.cameWith(request.text("client"), token)) {
       authenticator.requireUnexpired(token);
     }
     String reason = lease.map(Lease::whyCancelled).orElse("");

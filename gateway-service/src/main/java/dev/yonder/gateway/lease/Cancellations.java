@@ -5,6 +5,7 @@ import dev.yonder.gateway.node.NodeCaller;
 import dev.yonder.gateway.node.NodeStore;
 import dev.yonder.gateway.node.NodeUnreachableException;
 import dev.yonder.gateway.tenant.Audit;
+import dev.yonder.gateway.tenant.Credential;
 import dev.yonder.protocol.handshake.PeerText;
 import dev.yonder.protocol.text.Durations;
 import dev.yonder.protocol.v1.CancelledLease;
@@ -118,6 +119,11 @@ public final class Cancellations {
         .find(clientId)
         .flatMap(client -> store.find(client.leaseId()))
         .filter(lease -> lease.tenant().equals(tenant));
+  }
+
+  /** Whether this is the token with which the client said hello. */
+  public boolean cameWith(String clientId, Credential token) {
+    return clients.cameWith(clientId, token.id());
   }
 
   private boolean mark(Lease lease, String reason) {

@@ -99,25 +99,29 @@ public final class ClientStore {
     return !where("id = ? AND relayed_at > ?", id, timestamp(instant)).isEmpty();
   }
 
+  boolean cameWith(String id, String tokenId) {
+    return !where("id = ? AND token_id = ?", id, tokenId).isEmpty();
+  }
+
   long countLive() {
     return database.sql("SELECT COUNT(*) FROM clients WHERE " + LIVE).query(Long.class).single();
   }
 
-  void insert(Client client, String ticketHash, Instant now) {
+  void insert(Client client, String tokenId, String ticketHash, Instant now) {
     ClientProcess process = client.process();
     database
         .sql(
             """
             INSERT INTO clients (id, lease_id, part, live_part, state, epoch, ticket_hash, node_id,
               node_incarnation, pid, host, program, placed_at, journaled, strict_replay,
-              unprotected_reason, suspendable)
-            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+              unprotected_reason, suspendable, token_id)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
             """)
         .params(client.id(), client.leaseId(), client.part(), client.part(), client.state().name())
         .params(client.epoch(), ticketHash, client.nodeId(), client.nodeIncarnation())
         .params(process.pid(), process.host(), process.program(), timestamp(now))
         .params(client.journaled(), client.strictReplay(), client.unprotectedReason())
-        .param(client.suspendable())
+        .params(client.suspendable(), tokenId)
         .update();
   }
 

@@ -11,7 +11,6 @@ import org.jspecify.annotations.Nullable;
  * A tenant's hold on one whole GPU, and at times on a spare one for standbys. At most one live
  * lease of a tenant has a given name. A suspended lease names the GPU that it last held.
  *
- * @param tokenId the token that began it
  * @param endsAt when its time is up, if it stays active; null if it has no end
  * @param preempted true from when it is told to give way until it has a GPU again
  * @param cancelReason how it was ended against its programs' will, as in "was cancelled by ..."; or
@@ -28,7 +27,6 @@ public record Lease(
     Instant createdAt,
     boolean wantsStandby,
     String user,
-    String tokenId,
     Terms terms,
     @Nullable Instant endsAt,
     boolean preempted,

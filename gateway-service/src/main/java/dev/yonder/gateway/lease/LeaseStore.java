@@ -252,15 +252,15 @@ public final class LeaseStore {
         .sql(
             """
             INSERT INTO leases (id, tenant_id, name, live_name, state, node_id, gpu_uuid,
-              live_gpu_uuid, created_at, gpu_name, driver_branch, wants_standby, user_name, token_id,
+              live_gpu_uuid, created_at, gpu_name, driver_branch, wants_standby, user_name,
               ends_at, %s)
-            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
             """
                 .formatted(TermsColumns.NAMES))
         .params(lease.id(), lease.tenant(), lease.name(), lease.name(), lease.state().name())
         .params(lease.nodeId(), lease.gpuUuid(), lease.gpuUuid(), timestamp(lease.createdAt()))
         .params(lease.model().name(), lease.model().driverBranch(), lease.wantsStandby())
-        .params(lease.user(), lease.tokenId())
+        .param(lease.user())
         .param(lease.endsAt() == null ? null : timestamp(lease.endsAt()))
         .params(TermsColumns.values(lease.terms()))
         .update();
@@ -430,7 +430,6 @@ public final class LeaseStore {
         row.getObject("created_at", OffsetDateTime.class).toInstant(),
         row.getBoolean("wants_standby"),
         row.getString("user_name"),
-        row.getString("token_id"),
         TermsColumns.read(row),
         end == null ? null : end.toInstant(),
         row.getBoolean("preempted"),

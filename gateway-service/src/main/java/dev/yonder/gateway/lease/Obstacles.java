@@ -19,7 +19,11 @@ final class Obstacles {
     if (round.isOverQuota(contender)) {
       reason = atQuota(contender.tenant(), round.standingOf(contender.tenant()));
     } else if (turn.given().isEmpty()) {
-      reason = "no GPU is free: " + whyNoneIsFree(contender, gpus);
+      reason =
+          (contender.gpus() > 1
+                  ? "no pair of like GPUs is free for --standby (YONDER_STANDBY): "
+                  : "no GPU is free: ")
+              + whyNoneIsFree(contender, gpus);
     } else {
       reason = noPartner(turn.given().getFirst());
     }

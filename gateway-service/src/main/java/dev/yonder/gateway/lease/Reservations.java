@@ -100,9 +100,7 @@ public final class Reservations {
         () -> {
           Optional<Lease> live = leases.lockLive(hello.tenant(), hello.name());
           List<OfferedGpu> gpus = readyGpus(avoidedNodes);
-          return live.isPresent()
-              ? join(live.get(), gpus, hello.process(), hello.options())
-              : begin(hello, gpus);
+          return live.isPresent() ? join(live.get(), gpus, hello) : begin(hello, gpus);
         });
   }
 
@@ -225,7 +223,6 @@ public final class Reservations {
             now,
             hello.options().standby(),
             hello.token().user(),
-            hello.token().id(),
             terms,
             terms.maxTime().isZero() ? null : now.plus(terms.maxTime()),
             false,
@@ -234,11 +231,11 @@ public final class Reservations {
     if (lease.wantsStandby()) {
       leases.holdSpare(lease, turn.given().getLast());
     }
-    return new Reserved(add(lease, place, 0, hello.process(), hello.options()), true);
+    return new Reserved(add(lease, place, 0, hello), true);
   }
 
-  private Outcome join(
-      Lease lease, List<OfferedGpu> gpus, ClientProcess process, ClientOptions options) {
+  private Outcome join(Lease lease, List<OfferedGpu> gpus, Hello hello) {
+    ClientOptions options = hello.options();
     if (lease.isCancelled()) {
       return new Blocked(RefusalCode.CANCELLED, lease.whyCancelled());
     }
@@ -282,12 +279,7 @@ public final class Reservations {
       leases.wantStandby(lease);
     }
     return new Reserved(
-        add(
-            running ? lease : leases.settle(lease, place, clock.instant()),
-            place,
-            part,
-            process,
-            options),
+        add(running ? lease : leases.settle(lease, place, clock.instant()), place, part, hello),
         false);
   }
 
@@ -405,8 +397,8 @@ public final class Reservations {
     return journal.exists() ? "it was started with --no-journal" : "the cluster has no journal";
   }
 
-  private Grant add(
-      Lease lease, OfferedGpu place, int part, ClientProcess process, ClientOptions options) {
+  private Grant add(Lease lease, OfferedGpu place, int part, Hello hello) {
+    ClientOptions options = hello.options();
     boolean journaled = journal.exists() && options.journal();
     Client client =
         new Client(
@@ -419,7 +411,7 @@ public final class Reservations {
             place.node().incarnation(),
             0,
             0,
-            process,
+            hello.process(),
             journaled,
             options.strictReplay(),
             journaled ? "" : whyNoJournal(),
@@ -429,7 +421,7 @@ public final class Reservations {
             false,
             false);
     String ticket = Secrets.random(TICKET_BYTES);
-    clients.insert(client, Secrets.hash(ticket), clock.instant());
+    clients.insert(client, hello.token().id(), Secrets.hash(ticket), clock.instant());
     return new Grant(lease, client, place, ticket, "");
   }
 

@@ -93,14 +93,12 @@ public final class Scheduler {
                     tenant.getMaxGpus()));
       }
       requireFit(hello.options());
+    } else if (!hello.token().admin()) {
+      // It is only joining, but its terms stay in the queue if the lease ends meanwhile.
+      terms = terms.withPriority(Math.min(terms.priority(), tenant.getMaxPriority()));
     }
-    return terms.maxTime().isZero()
-        ? new Hello(
-            hello.token(),
-            hello.name(),
-            hello.process(),
-            hello.options().with(terms.withMaxTime(greatest)))
-        : hello;
+    Terms allowed = terms.maxTime().isZero() ? terms.withMaxTime(greatest) : terms;
+    return new Hello(hello.token(), hello.name(), hello.process(), hello.options().with(allowed));
   }
 
   /** All that want a GPU now. */

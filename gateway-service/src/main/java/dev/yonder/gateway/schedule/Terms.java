@@ -31,6 +31,10 @@ public record Terms(String model, Labels labels, boolean spread, int priority, D
     return model.isEmpty() && labels.values().isEmpty();
   }
 
+  public Terms withPriority(int other) {
+    return new Terms(model, labels, spread, other, maxTime);
+  }
+
   public Terms withMaxTime(Duration time) {
     return new Terms(model, labels, spread, priority, time);
   }

@@ -13,11 +13,13 @@ import java.util.Optional;
  * fits where. For one thread.
  */
 public final class Vacancies {
+  private final List<OfferedGpu> all;
   private final List<OfferedGpu> free = new ArrayList<>();
   private final Map<String, Integer> usedByNode = new HashMap<>();
 
   /** Of GPUs that are otherwise equal, the earlier is given first. */
   public Vacancies(List<OfferedGpu> gpus) {
+    this.all = List.copyOf(gpus);
     for (OfferedGpu gpu : gpus) {
       if (gpu.isFree()) {
         free.add(gpu);
@@ -50,6 +52,10 @@ public final class Vacancies {
           return List.of(first, second.get());
         }
       }
+      // Only a GPU that could one day have a partner is worth keeping.
+      List<OfferedGpu> possible =
+          all.stream().filter(OfferedGpu::takesLeases).filter(contender.fits()).toList();
+      return fit.stream().filter(first -> partner(first, possible).isPresent()).limit(1).toList();
     }
     return fit.stream().limit(1).toList();
   }

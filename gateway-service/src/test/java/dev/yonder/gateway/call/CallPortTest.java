@@ -282,9 +282,10 @@ class CallPortTest {
   }
 
   @Test
-  void anExpiredTokenRecoversOnlyTheLeasesThatItBeganAndARevokedOneNone() throws IOException {
+  void anExpiredTokenRecoversOnlyItsOwnClientsAndARevokedOneNone() throws IOException {
     Tokens.Issued own = tokens.issue(TestCluster.TENANT, "alice", false, Duration.ofHours(1));
     Tokens.Issued other = tokens.issue(TestCluster.TENANT, "bob", false, Duration.ofHours(1));
+    ask(request("hello").with("token", other.secret()));
     Message hello = request("hello").with("token", own.secret());
     Message recover =
         hello.with("type", "recover").with("client", ask(hello).text("client")).with("epoch", 1);

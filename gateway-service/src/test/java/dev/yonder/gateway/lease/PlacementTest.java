@@ -120,7 +120,6 @@ class PlacementTest {
             held.createdAt(),
             false,
             held.user(),
-            held.tokenId(),
             held.terms(),
             null,
             false,

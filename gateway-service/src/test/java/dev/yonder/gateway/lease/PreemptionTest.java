@@ -128,4 +128,18 @@ class PreemptionTest {
     assertThat(cluster.orders).containsExactly("suspend n1 1", "suspend n2 1");
     assertThat(cluster.leaseStore.live("a")).noneMatch(Lease::preempted);
   }
+
+  @Test
+  void aProcessThatWaitsToJoinALeaseHasNoMorePriorityThanItsTenant() throws Exception {
+    programs.submit("a-job", priority(0));
+    Grant first = programs.workerEnds("a-job", Ending.ENDING_SUSPENDED);
+    programs.submit("b-top", priority(9));
+    programs.submit("a-job", priority(100));
+    cluster.leases.end(first.client(), "it has exited");
+
+    cluster.keeper.keep();
+
+    assertThat(cluster.scheduler.queue()).hasSize(1);
+    assertThat(cluster.orders).isEmpty();
+  }
 }

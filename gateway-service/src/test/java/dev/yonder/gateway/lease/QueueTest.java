@@ -154,4 +154,19 @@ class QueueTest {
     assertThat(cluster.leaseStore.live("a")).isEmpty();
     assertThat(programs.told.get("a-1")).contains("held a GPU for 2m");
   }
+
+  @Test
+  void aStandbyRequestDoesNotKeepAGpuThatIsTheOnlyOneOfItsModel() throws Exception {
+    cluster.addNode("n2");
+    programs.submit("a-1", priority(0));
+    programs.submit("a-2", priority(0));
+    var odd = TestCluster.offer("n0", "first");
+    odd.getGpusBuilder(0).setName("Odd GPU");
+    cluster.tracker.register(odd.build());
+
+    programs.submit("b-pair", TestCluster.STANDBY);
+    programs.submit("a-3", priority(0));
+
+    assertThat(programs.started).endsWith("a-3");
+  }
 }
