@@ -33,11 +33,19 @@ Result describeStream(Handle handle, Value* result, Read read) {
 Result awaitStream(Handle handle, Patience patience) {
   Call call(Needs::kInit);
   Stream& stream = call.findStream(handle);
-  // A wait is no work, so it must not put a blocking stream behind its legacy stream.
-  if (!stream.isOrderedByClient() || stream.isLegacy() || stream.capture) call.submitTo(handle);
+  // Waits and queries are no work, so they order client-ordered streams only where they must.
+  bool queriesLegacy = stream.standsForLegacy && patience == Patience::kQuery;
+  if (!stream.isOrderedByClient() || (stream.isLegacy() && !queriesLegacy)) {
+    call.submitTo(handle);
+  } else {
+    checkCaptureAllowsWork(call.session, stream);
+  }
   if (stream.capture) invalidate(*stream.capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
   checkCaptureAllowsUnsafeCall(call.session);
-  return awaitStream(call, stream, patience);
+  if (queriesLegacy && queryBlockingStreams(call, stream) != CUDA_SUCCESS) {
+    return CUDA_ERROR_NOT_READY;
+  }
+  return awaitStream(call, call.findStream(handle), patience);
 }
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "session/waits.h"
+
 namespace yonder {
 namespace {
 
@@ -101,6 +103,17 @@ void orderWithLegacy(Call& call, Stream& stream) {
     member.legacyWork = family.legacyWork;
   }
   noteOrderedWork(session, stream.id);
+}
+
+Result queryBlockingStreams(Call& call, Stream& legacy) {
+  const Family& family = *memberOf(call.session, legacy).family;
+  // A query lets the lock go.
+  for (uint32_t id : std::set(family.busy)) {
+    if (!family.busy.contains(id) || streamAt(call.session, id).capture) continue;
+    Result result = awaitStream(call, streamAt(call.session, id), Patience::kQuery);
+    if (result != CUDA_SUCCESS) return result;
+  }
+  return CUDA_SUCCESS;
 }
 
 void noteOrderedWork(Session& session, uint32_t id) {

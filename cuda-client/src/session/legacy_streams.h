@@ -15,6 +15,8 @@ Stream& threadStreamInContext(Call& call);
 
 // Before work.
 void orderWithLegacy(Call& call, Stream& stream);
+// Whether the blocking streams that a legacy stream would wait for are idle. It orders nothing.
+Result queryBlockingStreams(Call& call, Stream& legacy);
 // The stream, if it still exists, has work that the others have not been made to wait for.
 void noteOrderedWork(Session& session, uint32_t stream);
 // Before the stream is destroyed, since its work goes on.

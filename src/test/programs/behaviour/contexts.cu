@@ -133,6 +133,22 @@ CASE(EveryContextOrdersItsBlockingStreamsWithItsLegacyStream) {
   EXPECT_RAMP(device.Read().data(), kCount, 7);
 }
 
+CASE(AQueryOfALegacyStreamCoversItsBlockingStreamsAndOrdersNone) {
+  Context context;
+  Device<> device;
+  Stream held(cudaStreamDefault), other(cudaStreamDefault);
+  Middle();
+  {
+    Gate gate(held);
+    EXPECT_EQ(cuStreamQuery(nullptr), CUDA_ERROR_NOT_READY);
+    WriteRamp<<<1, 32, 0, other>>>(device, kCount, 5);
+    CHECK(cuStreamSynchronize(other));
+    EXPECT_EQ(cuStreamQuery(nullptr), CUDA_ERROR_NOT_READY);
+  }
+  EXPECT(Eventually([] { return cuStreamQuery(nullptr) == CUDA_SUCCESS; }));
+  EXPECT_RAMP(device.Read().data(), kCount, 5);
+}
+
 CASE(OnlyItsOwnContextsCaptureForbidsALegacyStream) {
   CUcontext primary = Current();
   Device<> device;
