@@ -116,12 +116,13 @@ final class DispatcherSource {
     }
     // Whatever made the object, it has left the driver's handle at handles.created().
     row.withRole(Role.NEW)
-        .ifPresent(created ->
-            source.line(
-                "    if (result == 0) handles.bindCreated($, Kind.$, $);",
-                created.name(),
-                created.type(),
-                row.owner().map(Argument::name).orElse("0")));
+        .ifPresent(
+            created ->
+                source.line(
+                    "    if (result == 0) handles.bindCreated($, Kind.$, $);",
+                    created.name(),
+                    created.type(),
+                    row.owner().map(Argument::name).orElse("0")));
 
     if (row.has("global")) {
       source.line(
@@ -133,11 +134,12 @@ final class DispatcherSource {
     }
     Keeping.after(source, row);
     row.withRole(Role.END)
-        .ifPresent(ended ->
-            source.line(
-                "    $handles.forget($);",
-                row.mode() == Mode.AWAITED ? "if (result == 0) " : "",
-                ended.name()));
+        .ifPresent(
+            ended ->
+                source.line(
+                    "    $handles.forget($);",
+                    row.mode() == Mode.AWAITED ? "if (result == 0) " : "",
+                    ended.name()));
     source.line("    return result;").line("  }");
   }
 

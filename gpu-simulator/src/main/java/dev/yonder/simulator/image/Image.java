@@ -43,11 +43,12 @@ public final class Image {
         members.stream()
             .filter(member -> member.isPtx() && member.architecture() <= architecture)
             .max(Comparator.comparingInt(Member::architecture))
-            .orElseThrow(() ->
-                new DriverException(
-                    Result.NO_BINARY_FOR_GPU,
-                    "the fat binary holds only %s, and %s"
-                        .formatted(members.stream().map(Member::name).toList(), ADVICE)));
+            .orElseThrow(
+                () ->
+                    new DriverException(
+                        Result.NO_BINARY_FOR_GPU,
+                        "the fat binary holds only %s, and %s"
+                            .formatted(members.stream().map(Member::name).toList(), ADVICE)));
     try (Arena arena = Arena.ofConfined()) {
       String text =
           new String(best.code(arena, MAX_PTX_BYTES).toArray(ValueLayout.JAVA_BYTE), UTF_8);

@@ -44,13 +44,14 @@ final class Downcalls {
   private static MemoryLayout[] layouts(String shape) {
     return shape
         .chars()
-        .<MemoryLayout>mapToObj(letter ->
-            switch (letter) {
-              case 'T' -> TICKET;
-              case 'J' -> JAVA_LONG;
-              case 'F' -> JAVA_FLOAT;
-              default -> JAVA_INT;
-            })
+        .<MemoryLayout>mapToObj(
+            letter ->
+                switch (letter) {
+                  case 'T' -> TICKET;
+                  case 'J' -> JAVA_LONG;
+                  case 'F' -> JAVA_FLOAT;
+                  default -> JAVA_INT;
+                })
         .toArray(MemoryLayout[]::new);
   }
 }
