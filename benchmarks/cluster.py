@@ -5,6 +5,7 @@ import json
 import os
 import re
 import subprocess
+import threading
 import time
 import urllib.request
 from collections.abc import Iterator
@@ -14,6 +15,15 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 YONDER = str(ROOT / "yonder")
+CHECKPOINT = re.compile(r"checkpoint: (\d+) bytes, (\d+) stored, stalled (\d+) us, took (\d+) ms")
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    state_bytes: int
+    stored_bytes: int
+    stall_us: int
+    took_ms: int
 
 
 def fetch(url: str, headers: dict[str, str]) -> str:
@@ -44,6 +54,37 @@ class Cluster:
             [YONDER, *arguments], env=os.environ | self.variables, stdout=subprocess.DEVNULL
         )
 
+    def await_no_lease(self, timeout_s: float = 60) -> None:
+        deadline = time.monotonic() + timeout_s
+        while self.get("leases"):
+            if time.monotonic() > deadline:
+                raise OSError(f"a lease was still there after {timeout_s:g} s")
+            time.sleep(0.1)
+
+    @contextlib.contextmanager
+    def protection(self) -> Iterator[list[tuple[float, bool]]]:
+        """Samples whether the leases are protected, each time with the seconds since the start."""
+        samples: list[tuple[float, bool]] = []
+        started, ended = time.monotonic(), threading.Event()
+
+        def sample() -> None:
+            while not ended.wait(0.2):
+                leases = self.get("leases")
+                samples.extend((time.monotonic() - started, each["protected"]) for each in leases)
+
+        sampler = threading.Thread(target=sample)
+        sampler.start()
+        try:
+            yield samples
+        finally:
+            ended.set()
+            sampler.join()
+
+    def checkpoints(self) -> list[Checkpoint]:
+        """Those that the nodes have logged."""
+        found = CHECKPOINT.findall("\n".join(self.log_lines()))
+        return [Checkpoint(*map(int, figures)) for figures in found]
+
     def log_lines(self, by_time: bool = False) -> list[str]:
         logs = sorted(self.folder.glob("*.log"))
         lines = [(line, log.stem) for log in logs for line in log.read_text().splitlines()]
@@ -52,10 +93,18 @@ class Cluster:
 
 
 @contextlib.contextmanager
-def cluster(folder: Path, nodes: int, log: Path) -> Iterator[Cluster]:
+def cluster(folder: Path, nodes: int, log: Path, simulate: bool = False) -> Iterator[Cluster]:
     """Adds the services' logs to the given one when it ends."""
     started = time.monotonic()
-    command = [YONDER, "up", "--nodes", str(nodes), "--dir", str(folder)]
+    command = [
+        YONDER,
+        "up",
+        "--nodes",
+        str(nodes),
+        "--dir",
+        str(folder),
+        *["--simulate"] * simulate,
+    ]
     up = subprocess.Popen(command, stdin=subprocess.DEVNULL)
     variables: dict[str, str] = {}
     try:

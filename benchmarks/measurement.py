@@ -22,13 +22,20 @@ class Run:
     failure: str | None = None
 
 
-def measure(launcher: list[str], program: list[str], timeout_s: float, log: Path) -> Run:
+def measure(
+    launcher: list[str],
+    program: list[str],
+    timeout_s: float,
+    log: Path,
+    variables: dict[str, str] | None = None,
+) -> Run:
     """Runs the program under the launcher, if any. Its output is added to the log as it comes."""
     with tempfile.TemporaryDirectory() as scratch, log.open("ab+", buffering=0) as output:
         output.write(f"\n$ {' '.join(launcher + program)}\n".encode())
         start = output.tell()
         process = subprocess.Popen(
             launcher + loader_record.recorded(program, Path(scratch)),
+            env=os.environ | (variables or {}),
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,

@@ -68,7 +68,7 @@ def add_inflated_jars(archive: tarfile.TarFile, jars: Iterable[Path]) -> None:
 
 def add_project(archive: tarfile.TarFile, jars: Iterable[Path]) -> None:
     folders = [ROOT / "benchmarks", BUILD / "bin", BUILD / "classpath", BUILD / "lib"]
-    for path in [ROOT / "yonder", *folders, *jars]:
+    for path in [ROOT / "yonder", ROOT / "scripts/class-data", *folders, *jars]:
         add(archive, path, path.relative_to(ROOT))
 
 

@@ -6,7 +6,6 @@ into those that ran while a checkpoint was being stored, and the rest.
 """
 
 import argparse
-import re
 import statistics
 import sys
 import tempfile
@@ -14,25 +13,24 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cluster import ROOT, Cluster, cluster
+from cluster import ROOT, Checkpoint, Cluster, cluster
 from paced_run import paced_run
 from pacing import Step
 from verdict import markdown
 
 WARM_UP_STEPS = 3
-CHECKPOINT = re.compile(r"checkpoint: (\d+) bytes, (\d+) stored, stalled (\d+) us, took (\d+) ms")
 
 
 @dataclass
 class Record:
     steps: list[Step] = field(default_factory=list)
-    # When each checkpoint was seen to have ended, and the figures of its line in the log.
-    checkpoints: list[tuple[float, list[int]]] = field(default_factory=list)
+    # When each checkpoint was seen to have ended.
+    checkpoints: list[tuple[float, Checkpoint]] = field(default_factory=list)
 
     def is_storing(self, step: Step) -> bool:
         return any(
-            ended - figures[3] / 1e3 - 1 <= step.started <= ended
-            for ended, figures in self.checkpoints
+            ended - checkpoint.took_ms / 1e3 - 1 <= step.started <= ended
+            for ended, checkpoint in self.checkpoints
         )
 
 
@@ -43,9 +41,9 @@ def record(pool: Cluster, steps: int, options: list[str], arguments: argparse.Na
         run.pace.allow_ahead(steps)
         while len(run.pace.steps) < WARM_UP_STEPS + steps:
             run.pace.collect(min(5, WARM_UP_STEPS + steps - len(run.pace.steps)))
-            found = [] if options else CHECKPOINT.findall("\n".join(pool.log_lines()))
-            for figures in found[len(made.checkpoints) :]:
-                made.checkpoints.append((time.monotonic(), list(map(int, figures))))
+            found = [] if options else pool.checkpoints()
+            for checkpoint in found[len(made.checkpoints) :]:
+                made.checkpoints.append((time.monotonic(), checkpoint))
     failure = run.result.result().failure
     if failure:
         raise OSError(f"the workload {failure}")
@@ -91,8 +89,9 @@ def main() -> None:
         row("no journal, after", after.steps),
     ]
     print(markdown(rows))
-    for _, (state, stored, stall_us, took_ms) in protected.checkpoints:
-        print(f"{state >> 20} MiB, {stored >> 20} stored, stall {stall_us} us, took {took_ms} ms")
+    for _, each in protected.checkpoints:
+        sizes = f"{each.state_bytes >> 20} MiB, {each.stored_bytes >> 20} stored"
+        print(f"{sizes}, stall {each.stall_us} us, took {each.took_ms} ms")
     print(*lapses or ["protected throughout"], sep="\n")
     sys.exit(1 if lapses else 0)
 

@@ -8,7 +8,6 @@ goes some steps further. Then both processes get SIGKILL, and it must print the 
 import argparse
 import contextlib
 import json
-import re
 import subprocess
 import sys
 import tempfile
@@ -18,7 +17,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from cluster import ROOT, Cluster, cluster
+from cluster import ROOT, Checkpoint, Cluster, cluster
 from measurement import Run, measure
 from paced_run import LEASE, PacedRun, kill, paced_run, program
 from verdict import markdown
@@ -91,10 +90,9 @@ def kill_in_checkpoint(pool: Cluster, pids: list[int]) -> None:
 
 def checkpoint_figures(pool: Cluster) -> list[float]:
     """Of the last checkpoint: the MiB of state and stored, the stall in ms, and the seconds."""
-    pattern = r"checkpoint: (\d+) bytes, (\d+) stored, stalled (\d+) us, took (\d+) ms"
-    found = re.findall(pattern, "\n".join(pool.log_lines()))
-    state, stored, stall_us, took_ms = map(int, found[-1]) if found else (0, 0, 0, 0)
-    return [state >> 20, stored >> 20, round(stall_us / 1e3, 1), took_ms / 1e3]
+    last = [Checkpoint(0, 0, 0, 0), *pool.checkpoints()][-1]
+    sizes = [last.state_bytes >> 20, last.stored_bytes >> 20]
+    return [*sizes, round(last.stall_us / 1e3, 1), last.took_ms / 1e3]
 
 
 def judge(trial: Trial, native: Run, survivor: Run, output: str) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from measurement import Run
 
 CALL_COSTS = "call_costs"
+STEP_FIGURES = ["median_step_ms", "mean_step_ms", "first_result_s"]
 
 
 @dataclass
@@ -14,6 +15,7 @@ class Comparison:
     workload: str
     native: list[Run] = field(default_factory=list)
     yonder: list[Run] = field(default_factory=list)
+    setup: str = "tcp"
 
     def problems(self, own_libraries: Path) -> list[str]:
         """Everything that is wrong, given the folder of Yonder's client libraries."""
@@ -32,12 +34,14 @@ class Comparison:
                 problems.append(f"the Yonder run loaded {', '.join(libraries)}")
             elif run.failure is None and not has_libcuda(run.drivers):
                 problems.append("the loader's record of the Yonder run lacks Yonder's libcuda")
+            if run.report.get("protected") is False and self.workload != CALL_COSTS:
+                problems.append("the lease was not protected during the timed steps")
         if len(digests(self.native + self.yonder)) > 1:
             problems.append(
                 f"the digests differ: native {show_digests(self.native)},"
                 f" Yonder {show_digests(self.yonder)}"
             )
-        return [f"{self.workload}: {problem}" for problem in problems]
+        return [f"{self.workload} ({self.setup}): {problem}" for problem in problems]
 
     def figures(self, key: str) -> list[str]:
         """A figure natively, through Yonder, and the ratio of the two medians."""
@@ -48,19 +52,40 @@ class Comparison:
         return [show_values(native), show_values(yonder), ratio]
 
 
+def was_protected(samples: list[tuple[float, bool]], first_result_s: float) -> bool:
+    """From the first result on. The last sample before it counts, since steps can be brief."""
+    earlier = [protected for at_s, protected in samples if at_s <= first_result_s]
+    later = [protected for at_s, protected in samples if at_s > first_result_s]
+    return bool(samples) and all(earlier[-1:] + later)
+
+
 def tables(comparisons: list[Comparison]) -> str:
-    """Markdown: the step times of the Python workloads, then the costs of single calls."""
-    steps = [["workload", "native digest", "Yonder digest", "native ms", "Yonder ms", "ratio"]]
-    costs = [[CALL_COSTS, "native", "Yonder", "ratio"]]
+    """Markdown: each figure of the Python workloads, then the costs of single calls."""
+    made = []
+    workloads = [each for each in comparisons if each.workload != CALL_COSTS]
+    for key in STEP_FIGURES:
+        made.append([[key, "setup", "native", "Yonder", "ratio"]])
+        made[-1] += [[each.workload, each.setup, *each.figures(key)] for each in workloads]
+    made.append([["digest", "setup", "native", "Yonder", "protected"]])
+    for each in workloads:
+        results = [show_digests(each.native), show_digests(each.yonder)]
+        made[-1].append([each.workload, each.setup, *results, show_all(each.yonder, "protected")])
+    made.append([[CALL_COSTS, "setup", "native", "Yonder", "ratio"]])
     for each in comparisons:
-        if each.workload != CALL_COSTS:
-            results = [show_digests(each.native), show_digests(each.yonder)]
-            steps.append([each.workload, *results, *each.figures("median_step_ms")])
-            continue
-        costs.append(["right", show_right(each.native), show_right(each.yonder), ""])
-        keys = dict.fromkeys(key for run in each.native + each.yonder for key in run.report)
-        costs += [[key, *each.figures(key)] for key in keys if key not in ("workload", "right")]
-    return "\n".join(markdown(rows) for rows in (steps, costs) if len(rows) > 1)
+        if each.workload == CALL_COSTS:
+            made[-1] += cost_rows(each)
+    return "\n".join(markdown(rows) for rows in made if len(rows) > 1)
+
+
+def cost_rows(costs: Comparison) -> list[list[str]]:
+    keys = dict.fromkeys(key for run in costs.native + costs.yonder for key in run.report)
+    return [
+        [key, costs.setup, show_all(costs.native, key), show_all(costs.yonder, key), ""]
+        if key in ("right", "protected")
+        else [key, costs.setup, *costs.figures(key)]
+        for key in keys
+        if key != "workload"
+    ]
 
 
 def markdown(rows: list[list[str]]) -> str:
@@ -93,8 +118,9 @@ def show_digests(runs: list[Run]) -> str:
     return " ".join(sorted(digests(runs))) or "failed"
 
 
-def show_right(runs: list[Run]) -> str:
-    return str(all(run.report.get("right") is True for run in runs)).lower()
+def show_all(runs: list[Run], key: str) -> str:
+    said = [run.report[key] for run in runs if key in run.report]
+    return str(all(said)).lower() if said else "-"
 
 
 def show_values(figures: list[float]) -> str:
