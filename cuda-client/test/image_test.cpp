@@ -99,5 +99,11 @@ TEST(onlyASecondVersionWrapperHasPrelinkedParts) {
   EXPECT(second.parts[1].data == &linked && second.parts[1].size == 216);
 }
 
+TEST(theContentHashIsMurmurHash3) {
+  std::string text = "The quick brown fox jumps over the lazy dog";
+  auto [low, high] = contentHash(Bytes::ofAll(text));
+  EXPECT(low == 0xe34bbc7bbc071b6c && high == 0x7a433ca9c49a9347);
+}
+
 }  // namespace
 }  // namespace yonder

@@ -137,7 +137,9 @@ Result cuCtxWaitEvent(Handle context, Handle handle) {
   std::vector<uint32_t> streams = session.objects.idsOf(Kind::kStream);
   streams.push_back(0);
   for (uint32_t id : streams) {
-    comeAfterCallback(session, static_cast<Stream&>(session.objects.at(id)), event.afterCallback);
+    auto& stream = static_cast<Stream&>(session.objects.at(id));
+    comeAfterCallback(session, stream, event.afterCallback);
+    stream.endsWithCallback = 0;
   }
   session.everyStreamAfterCallback =
       std::max(session.everyStreamAfterCallback, event.afterCallback);

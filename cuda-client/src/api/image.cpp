@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include <algorithm>
+#include <bit>
 
 namespace yonder {
 namespace {
@@ -57,6 +58,35 @@ Image Image::at(const void* pointer) {
     }
   }
   return image;
+}
+
+std::array<uint64_t, 2> contentHash(Bytes bytes) {
+  constexpr uint64_t kFirst = 0x87c37b91114253d5;
+  constexpr uint64_t kSecond = 0x4cf5ad432745937f;
+  auto scrambleLow = [](uint64_t word) { return std::rotl(word * kFirst, 31) * kSecond; };
+  auto scrambleHigh = [](uint64_t word) { return std::rotl(word * kSecond, 33) * kFirst; };
+  auto avalanche = [](uint64_t word) {
+    word = (word ^ word >> 33) * 0xff51afd7ed558ccd;
+    word = (word ^ word >> 33) * 0xc4ceb9fe1a85ec53;
+    return word ^ word >> 33;
+  };
+  uint64_t low = 0;
+  uint64_t high = 0;
+  size_t offset = 0;
+  for (; offset + 16 <= bytes.size; offset += 16) {
+    low ^= scrambleLow(load<uint64_t>(bytes.data, offset));
+    low = (std::rotl(low, 27) + high) * 5 + 0x52dce729;
+    high ^= scrambleHigh(load<uint64_t>(bytes.data, offset + 8));
+    high = (std::rotl(high, 31) + low) * 5 + 0x38495ab5;
+  }
+  uint64_t rest[2] = {};
+  std::memcpy(rest, static_cast<const char*>(bytes.data) + offset, bytes.size - offset);
+  low ^= scrambleLow(rest[0]) ^ bytes.size;
+  high ^= scrambleHigh(rest[1]) ^ bytes.size;
+  low += high;
+  high = avalanche(high + low);
+  low = avalanche(low) + high;
+  return {low, high + low};
 }
 
 }  // namespace yonder

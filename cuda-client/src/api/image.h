@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -17,5 +18,8 @@ struct Image {
   // The code, and then the fat binaries that it was linked from.
   std::vector<Bytes> parts;
 };
+
+// MurmurHash3's x64 form of 128 bits, with seed 0, which is quicker than any network.
+std::array<uint64_t, 2> contentHash(Bytes bytes);
 
 }  // namespace yonder

@@ -79,12 +79,14 @@ Object& libraryInstance(Call& call, Object& library, uint64_t contextId) {
 Result loadLibrary(Handle* library, const Image& image, const JitOptions& options) {
   Call call(Needs::kInit);
   require(library != nullptr);
-  std::vector<uint64_t> layout = stage(call, image);
-  frames::yoLoadLibrary frame{0, Bytes::ofAll(layout), options.bytes()};
-  *library = createWithOptions(call, frame, frame.library, Kind::kLibrary, options);
-  auto& state = call.session.objects.at(frame.library).state<LibraryState>();
-  state.layout = layout;
-  state.options = options;
+  *library = loadImage(call, image, [&](const std::vector<uint64_t>& layout) {
+    frames::yoLoadLibrary frame{0, Bytes::ofAll(layout), options.bytes()};
+    Handle loaded = createWithOptions(call, frame, frame.library, Kind::kLibrary, options);
+    auto& state = call.session.objects.at(frame.library).state<LibraryState>();
+    state.layout = layout;
+    state.options = options;
+    return loaded;
+  });
   return CUDA_SUCCESS;
 }
 

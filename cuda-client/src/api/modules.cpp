@@ -8,11 +8,14 @@
 namespace yonder {
 namespace {
 
+constexpr uint64_t kMaxImageBytes = 1ULL << 31;
+
 Handle loadModule(const Image& image, const JitOptions& options) {
   Call call(Needs::kContext);
-  std::vector<uint64_t> layout = stage(call, image);
-  frames::yoLoadModule frame{0, Bytes::ofAll(layout), options.bytes()};
-  return createWithOptions(call, frame, frame.module, Kind::kModule, options);
+  return loadImage(call, image, [&](const std::vector<uint64_t>& layout) {
+    frames::yoLoadModule frame{0, Bytes::ofAll(layout), options.bytes()};
+    return createWithOptions(call, frame, frame.module, Kind::kModule, options);
+  });
 }
 
 Result giveName(const char** name, Handle handle, Kind kind) {
@@ -34,7 +37,6 @@ Result giveParameter(Handle handle, Kind kind, uint64_t index, uint64_t* offset,
 }  // namespace
 
 std::vector<uint64_t> stage(Call& call, const Image& image) {
-  constexpr uint64_t kMaxImageBytes = 1ULL << 31;
   constexpr uint64_t kPartAlignment = 64;
   uint64_t total = 0;
   for (Bytes part : image.parts) {
@@ -53,6 +55,19 @@ std::vector<uint64_t> stage(Call& call, const Image& image) {
     start = roundUp(start + part.size, kPartAlignment);
   }
   return layout;
+}
+
+std::optional<std::vector<uint64_t>> stageCached(Call& call, const Image& image) {
+  // A smaller one is sent in less time than the round trip of a miss takes.
+  constexpr uint64_t kLeastBytes = 256 << 10;
+  Bytes code = image.parts[0];
+  if (!call.session.usesModuleCache || image.parts.size() > 1 || code.size < kLeastBytes ||
+      code.size > kMaxImageBytes) {
+    return std::nullopt;
+  }
+  auto [low, high] = contentHash(code);
+  call.hold(frames::yoStageCached{code.size, low, high});
+  return std::vector<uint64_t>(image.wrapperVersion != 0 ? 1 : 0, image.wrapperVersion);
 }
 
 void takeDescription(Function& function, Reply& reply) {

@@ -2,6 +2,7 @@
 
 #include "memory/exposure.h"
 #include "memory/synchrony.h"
+#include "session/fetches.h"
 #include "session/waits.h"
 
 namespace yonder {
@@ -139,7 +140,7 @@ void fillMirror(Call& call, const Stream& stream, const Place& pinned, uint64_t 
   inChunks(size, [&](uint64_t offset, uint64_t length) {
     Place chunk = pinned + offset;
     if (mayChange) {
-      call.append(frames::yoFetch{chunk.address, length, stream.id});
+      fetchInOrder(call, stream, chunk.address, length);
     } else {
       call.append(frames::yoHostWrite{chunk.address, {pointerTo(chunk.host), length}});
     }

@@ -132,9 +132,10 @@ void Call::noteGlobal(const Reply& reply, uint32_t owner) {
   }
 }
 
-void Call::noteWorkOn(uint32_t stream) {
+void Call::noteWorkOn(uint32_t stream, uint64_t callback) {
   auto& target = static_cast<Stream&>(session.objects.at(stream));
   target.workAt = session.workMark;
+  target.endsWithCallback = callback;
   if (target.isBlocking() && !target.isOrderedByClient()) {
     (target.isLegacy() ? session.legacyWorkAt : session.blockingWorkAt) = session.workMark;
   }

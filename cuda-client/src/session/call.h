@@ -201,9 +201,13 @@ class Call {
   template <class Frame>
   void account(const Frame& frame) {
     if constexpr (Withdraws<Frame>) session.withdrawals++;
+    if constexpr (OneOf<Frame, frames::cuEventDestroy_v2>) {
+      const auto& event = static_cast<const Event&>(session.objects.at(frame.event));
+      if (event.recordedByGraph || event.awaitedByGraph) session.withdrawals++;
+    }
     if constexpr (!Bookkeeping<Frame>) {
       session.workMark++;
-      if constexpr (requires { frame.stream; }) noteWorkOn(frame.stream);
+      if constexpr (requires { frame.stream; }) noteWorkOn(frame.stream, callbackOf(frame));
       if (uint32_t edited = editedBy(frame); edited != 0) session.objects.revise(edited);
     }
   }
@@ -249,7 +253,7 @@ class Call {
 
   // The requests share one round trip.
   void finish(std::span<Link::Waiter> waiters);
-  void noteWorkOn(uint32_t stream);
+  void noteWorkOn(uint32_t stream, uint64_t callback);
   void noteDescription(uint32_t function, Reply& reply);
   Stream& perThreadStream();
 

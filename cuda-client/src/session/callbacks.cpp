@@ -52,15 +52,29 @@ void Callbacks::request(const NoticeHeader& request) {
   if (find(request.value) == nullptr) throw ProtocolError("it asked for an unknown callback");
   callbacks_.push_back(request);
   if (!std::exchange(callbackThreadStarted_, true)) {
-    startThread("yonder-callback", [this] { runCallbacks(); });
+    startThread("yonder-callback", [this] {
+      try {
+        runCallbacks();
+      } catch (const ProtocolError& error) {
+        link_.lose(error.what());
+      }
+    });
   }
   callbackDue_.notify_one();
+}
+
+bool Callbacks::attachToAnswer(uint64_t token, const NoticeHeader& fetch) {
+  std::lock_guard lock(mutex_);
+  if (!pending_.contains(token)) return false;
+  attachedFetches_.emplace(token, fetch);
+  return true;
 }
 
 void Callbacks::forgetRequests() {
   std::lock_guard lock(mutex_);
   callbacks_.clear();
   fetches_.clear();
+  attachedFetches_.clear();
   workersLost_++;
 }
 
@@ -97,12 +111,23 @@ void Callbacks::runCallbacks() {
       link_.sideLane().patch(patch->number, Bytes::ofAll(patch->lines));
     }
     link_.sideLane().answer(request, {});
+    while (auto fetch = attachedFetches_.extract(token)) {
+      // A replay can come to the fetch no earlier than to the callback.
+      fetch.mapped().stamp = std::max(fetch.mapped().stamp, request.stamp);
+      answerFetch(fetch.mapped());
+    }
     pending_.erase(token);
     anyOnce_ = !pending_.empty();
     lock.unlock();
     link_.flushSideLane();
     lock.lock();
   }
+}
+
+void Callbacks::answerFetch(const NoticeHeader& request) {
+  uint64_t address = range_.hostBase() + (request.value & ((1ULL << kFetchOffsetBits) - 1));
+  std::string bytes = host_.snapshot(address, request.value >> kFetchOffsetBits);
+  link_.sideLane().answer(request, Bytes::ofAll(bytes));
 }
 
 void Callbacks::serveSideLane() {
@@ -114,11 +139,8 @@ void Callbacks::serveSideLane() {
     }
     flushWanted_ = false;
     if (!fetches_.empty()) {
-      NoticeHeader request = fetches_.front();
+      answerFetch(fetches_.front());
       fetches_.pop_front();
-      uint64_t address = range_.hostBase() + (request.value & ((1ULL << kFetchOffsetBits) - 1));
-      std::string bytes = host_.snapshot(address, request.value >> kFetchOffsetBits);
-      link_.sideLane().answer(request, Bytes::ofAll(bytes));
     }
     lock.unlock();
     link_.flushSideLane();

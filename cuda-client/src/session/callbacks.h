@@ -37,6 +37,8 @@ class Callbacks {
   bool anyPending() const { return anyOnce_ || graphsRunning_; }
 
   void request(const NoticeHeader& request);
+  // Keeps a fetch until this callback has run. False if it already has.
+  bool attachToAnswer(uint64_t token, const NoticeHeader& fetch);
   void forgetRequests();
   void flushSoon();
 
@@ -47,6 +49,7 @@ class Callbacks {
 
   const Callback* find(uint64_t token);
   void runCallbacks();
+  void answerFetch(const NoticeHeader& request);
   void serveSideLane();
 
   Link& link_;
@@ -65,6 +68,7 @@ class Callbacks {
   uint64_t lastToken_ = 0;
   std::deque<NoticeHeader> callbacks_;
   std::deque<NoticeHeader> fetches_;
+  std::multimap<uint64_t, NoticeHeader> attachedFetches_;
   // Callbacks that have run for a worker that was lost before it had the answer.
   std::multiset<uint64_t> unanswered_;
   uint64_t workersLost_ = 0;

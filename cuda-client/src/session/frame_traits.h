@@ -36,6 +36,15 @@ concept Withdraws =
           frames::cuArrayDestroy, frames::cuModuleUnload, frames::cuLibraryUnload,
           frames::cuFuncSetAttribute, frames::cuKernelSetAttribute>;
 
+template <class Frame>
+uint64_t callbackOf(const Frame& frame) {
+  if constexpr (OneOf<Frame, frames::yoCallback, frames::yoFetchAfter>) {
+    return frame.token;
+  } else {
+    return 0;
+  }
+}
+
 // The graph that the frame may change, or one of its nodes; else 0.
 template <class Frame>
 uint32_t editedBy(const Frame& frame) {

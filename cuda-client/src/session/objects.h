@@ -93,6 +93,8 @@ struct Stream : Object {
   // The session's work mark when a wait last found the stream idle.
   uint64_t idleAt = 0;
   uint64_t workAt = 0;
+  // The callback that its last work was, or was a fetch for; else 0.
+  uint64_t endsWithCallback = 0;
   Polling polling;
   std::shared_ptr<Capture> capture;
   // What cuStreamGetCaptureInfo last pointed the program to.

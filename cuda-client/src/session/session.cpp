@@ -12,6 +12,12 @@ namespace {
 
 std::atomic<bool> forked{false};
 
+// Within one machine, sending an image costs less than finding it and journaling it at once.
+bool wantsModuleCache(const Placement& placement) {
+  if (!variable("YONDER_MODULE_CACHE").empty()) return isOn("YONDER_MODULE_CACHE");
+  return !placement.node.host.starts_with("127.") && placement.node.host != "localhost";
+}
+
 [[gnu::destructor]] void atExit() {
   Statistics* statistics = Statistics::active;
   Session* session = Session::find();
@@ -26,6 +32,7 @@ Session::Session(const Placement& placement, AddressRange range, Lanes lanes)
     : identity(placement.device),
       range(range),
       awaitsEverything(variable("CUDA_LAUNCH_BLOCKING") == "1"),
+      usesModuleCache(wantsModuleCache(placement)),
       link(placement, std::move(lanes)),
       host(range),
       callbacks(link, host, range),
@@ -101,6 +108,11 @@ std::string Session::onNotice(const NoticeHeader& header, NoticeReader& reader) 
       break;
     case Notice::kCallback:
     case Notice::kFetch:
+      if (header.length != 0) {
+        Reply body;
+        body.body = reader.readBody(header);
+        if (callbacks.attachToAnswer(body.next(), header)) break;
+      }
       if (Statistics* statistics = Statistics::active) statistics->countRequest();
       callbacks.request(header);
       break;

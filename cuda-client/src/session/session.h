@@ -48,6 +48,7 @@ class Session : Link::Listener {
   const DeviceIdentity identity;
   const AddressRange range;
   const bool awaitsEverything;
+  const bool usesModuleCache;
   Link link;
   HostMemory host;
   Callbacks callbacks;

@@ -26,8 +26,8 @@ std::optional<uint64_t> takeCompletion(Session& session, Polling& polling) {
   if (!polling.watch || polling.watch->isPending()) return std::nullopt;
   std::shared_ptr<Watch> ended = std::move(polling.watch);
   polling = {};
-  // A fault is then reported by the round trip that follows.
-  if (!ended->hasSucceeded()) return std::nullopt;
+  // A fault, or the failure of a posted call, is then reported by the round trip that follows.
+  if (!ended->hasSucceeded() || session.link.stickyError() != CUDA_SUCCESS) return std::nullopt;
   session.watches.noteNews();
   return ended->mark;
 }
@@ -84,11 +84,13 @@ void noteIdle(Call& call, Stream& stream, uint64_t mark) {
   concealUnused(call, stream.id, mark);
 }
 
-// What came before the record on its stream has ended too.
-void noteComplete(Call& call, Event& event) {
+// What came before the record on its stream has ended too. Only a wait has the driver write out
+// what those kernels printed, so after a query the stream's next wait is still needed.
+void noteComplete(Call& call, Event& event, Patience foundBy) {
   event.completedAt = event.recordedAt;
   if (event.recordedByGraph) return;
-  if (Stream* recorder = recorderOf(call.session, event)) {
+  if (Stream* recorder = recorderOf(call.session, event);
+      recorder != nullptr && foundBy == Patience::kWait) {
     noteIdle(call, *recorder, event.recordedAt);
   } else {
     concealUnused(call, event.recordedOn, event.recordedAt);
@@ -133,7 +135,7 @@ Result awaitEvent(Call& call, Event& event, Patience patience) {
   Session& session = call.session;
   bool queries = patience == Patience::kQuery;
   if (!event.recordedByGraph) {
-    if (takeCompletion(session, event.polling)) noteComplete(call, event);
+    if (takeCompletion(session, event.polling)) noteComplete(call, event, Patience::kWait);
     if (isKnownComplete(session, event)) return CUDA_SUCCESS;
     if (queries && isJustRecorded(session, event)) watch(session, event);
     if (queries && isKnownPending(session, event.polling)) return stayPending(call);
@@ -146,7 +148,7 @@ Result awaitEvent(Call& call, Event& event, Patience patience) {
   Event* live = ifStillLive(call, event, id);
   if (live == nullptr || live->recordedAt != mark) return result;
   if (result == CUDA_SUCCESS) {
-    noteComplete(call, *live);
+    noteComplete(call, *live, patience);
   } else {
     live->polling.pendingAsOf = news;
     watch(session, *live);

@@ -134,6 +134,23 @@ static void CountCallbacks() {
     CHECK(cudaStreamSynchronize(stream));
     REQUIRE(*pinned == number + 1);
   });
+  // The callback lasts until its copy is under way, as it does across any real network.
+  CountSteps("callback that fills a source", [](int number) {
+    static std::atomic<bool> copying;
+    copying = false;
+    *pinned = number;
+    auto fill = [](void*) {
+      while (!copying) usleep(50);
+      *pinned += 100;
+    };
+    CHECK(cudaLaunchHostFunc(stream, fill, nullptr));
+    CHECK(cudaMemcpyAsync(device, pinned, sizeof(int), cudaMemcpyHostToDevice, stream));
+    size_t available = 0, total = 0;
+    CHECK(cudaMemGetInfo(&available, &total));
+    copying = true;
+    CHECK(cudaStreamSynchronize(stream));
+    REQUIRE(Read() == number + 100);
+  });
 }
 
 static void CountGraphUpdates() {

@@ -37,6 +37,7 @@ class RoundTripsTest {
           new Limit("poll for a copy", REPEATS, 2, 0, 376, 132),
           new Limit("query after a callback", REPEATS, 2, 1, 304, 128),
           new Limit("callback", REPEATS, 1, 1, 256, 100),
+          new Limit("callback that fills a source", REPEATS, 3, 1, 248, 220),
           new Limit("update a child graph", REPEATS, 1, 0, 144, 68),
           new Limit("update an exec", REPEATS, 1, 0, 136, 68),
           new Limit("first use of a kernel", 1, 4, 0, 1024, 1024));
@@ -55,19 +56,20 @@ class RoundTripsTest {
 
     assertThat(result.output().lines()).isEqualTo(LIMITS.stream().map(Limit::step).toList());
     assertThat(ranges).hasSameSizeAs(LIMITS);
-    assertSoftly(softly -> {
-      for (int index = 0; index < LIMITS.size(); index++) {
-        Limit limit = LIMITS.get(index);
-        MatchResult range = ranges.get(index);
-        int[] most = {limit.trips, limit.requests, limit.sent, limit.received};
-        for (int count = 0; count < most.length; count++) {
-          int slack = count == most.length - 1 ? BYTES_BY_THE_CLOCK : 0;
-          softly
-              .assertThat(Integer.parseInt(range.group(count + 1)))
-              .as("%d times \"%s\": %s", limit.repeats, limit.step, range.group())
-              .isLessThanOrEqualTo(limit.repeats * most[count] + slack);
-        }
-      }
-    });
+    assertSoftly(
+        softly -> {
+          for (int index = 0; index < LIMITS.size(); index++) {
+            Limit limit = LIMITS.get(index);
+            MatchResult range = ranges.get(index);
+            int[] most = {limit.trips, limit.requests, limit.sent, limit.received};
+            for (int count = 0; count < most.length; count++) {
+              int slack = count == most.length - 1 ? BYTES_BY_THE_CLOCK : 0;
+              softly
+                  .assertThat(Integer.parseInt(range.group(count + 1)))
+                  .as("%d times \"%s\": %s", limit.repeats, limit.step, range.group())
+                  .isLessThanOrEqualTo(limit.repeats * most[count] + slack);
+            }
+          }
+        });
   }
 }

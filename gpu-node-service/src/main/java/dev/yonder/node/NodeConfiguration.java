@@ -19,6 +19,7 @@ import io.grpc.ManagedChannel;
 import io.grpc.ServerInterceptor;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.io.IOException;
+import java.nio.file.Path;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.context.annotation.Import;
@@ -60,7 +61,10 @@ final class NodeConfiguration {
 
   @Bean
   WorkerKeys workerKeys(NodeProperties properties) {
-    return new WorkerKeys(properties.checkpointSeconds());
+    return new WorkerKeys(
+        properties.checkpointSeconds(),
+        Path.of(properties.moduleCacheDir()).toAbsolutePath(),
+        properties.moduleCacheSize().toBytes());
   }
 
   @Bean

@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.List;
 import org.springframework.boot.context.properties.ConfigurationProperties;
 import org.springframework.boot.context.properties.bind.DefaultValue;
+import org.springframework.util.unit.DataSize;
 
 /** A node's settings. docs/services.md describes them, and yonder-node.properties has defaults. */
 @ConfigurationProperties("yonder.node")
@@ -29,6 +30,8 @@ record NodeProperties(
     @DefaultValue List<String> workerJvmOptions,
     Duration attachTimeout,
     long checkpointSeconds,
+    String moduleCacheDir,
+    DataSize moduleCacheSize,
     Duration drainTimeout,
     @DefaultValue("") String readyFile) {
 
@@ -50,6 +53,10 @@ record NodeProperties(
     if (checkpointSeconds < 1) {
       throw new IllegalArgumentException(
           "checkpoint-seconds must be at least 1, not " + checkpointSeconds);
+    }
+    if (moduleCacheDir.isBlank() || moduleCacheSize.isNegative()) {
+      throw new IllegalArgumentException(
+          "module-cache-dir must name a folder, and module-cache-size cannot be negative");
     }
     if (drainTimeout.isNegative()) {
       throw new IllegalArgumentException("drain-timeout cannot be negative: " + drainTimeout);

@@ -15,6 +15,7 @@ import dev.yonder.worker.checkpoint.JournalCheckpoint;
 import dev.yonder.worker.driver.Gpu;
 import dev.yonder.worker.driver.StandardStreams;
 import dev.yonder.worker.execute.AddressRange;
+import dev.yonder.worker.execute.ModuleCache;
 import dev.yonder.worker.execute.Origin;
 import dev.yonder.worker.execute.Protection;
 import dev.yonder.worker.execute.StreamExecutor;
@@ -171,16 +172,19 @@ final class Attachment {
                 takeover,
                 order.number("strict-replay") != 0,
                 Duration.ofSeconds(order.number("checkpoint.seconds")));
-    return new StreamExecutor(
-        arena,
-        gpu,
-        range(ranges),
-        connections.calls,
-        connections.side,
-        streams,
-        protection,
-        supervisor,
-        System::nanoTime);
+    StreamExecutor executor =
+        new StreamExecutor(
+            arena,
+            gpu,
+            range(ranges),
+            connections.calls,
+            connections.side,
+            streams,
+            protection,
+            supervisor,
+            System::nanoTime);
+    ModuleCache.of(order).ifPresent(executor::use);
+    return executor;
   }
 
   private static AddressRange range(Message message) {

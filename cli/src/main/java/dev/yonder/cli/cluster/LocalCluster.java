@@ -145,6 +145,7 @@ public final class LocalCluster implements AutoCloseable {
     settings.put("advertise-host", LOOPBACK);
     settings.put("gateway", LOOPBACK + ":" + gatewayPort);
     settings.put("simulate", simulate);
+    settings.put("module-cache-dir", folder.resolve("modules").resolve(id));
     settings.put("drain-timeout", "3s"); // When the whole cluster stops, there is nowhere to go.
     nodes.add(startService(Service.NODE, id, settings, Map.of("YONDER_NODE_TOKEN", nodeToken)));
   }

@@ -3,12 +3,13 @@ package dev.yonder.node.client;
 import dev.yonder.protocol.handshake.Message;
 import dev.yonder.protocol.v1.AdmitRequest;
 import dev.yonder.protocol.v1.FollowRequest;
+import java.nio.file.Path;
 import java.util.Map;
 
 /**
  * The keys that only the node may set in what it passes to a worker, since a worker trusts them.
  */
-public record WorkerKeys(long checkpointSeconds) {
+public record WorkerKeys(long checkpointSeconds, Path moduleCache, long moduleCacheBytes) {
   private static final String JOURNAL = "journal.";
   private static final String IDLE_SECONDS = "idle.seconds";
 
@@ -29,7 +30,9 @@ public record WorkerKeys(long checkpointSeconds) {
             .with("client", admission.getClient())
             .with("epoch", admission.getEpoch())
             .with("strict-replay", admission.getStrictReplay() ? 1 : 0)
-            .with("checkpoint.seconds", checkpointSeconds);
+            .with("checkpoint.seconds", checkpointSeconds)
+            .with("modules.folder", moduleCache.toString())
+            .with("modules.bytes", moduleCacheBytes);
     if (!admission.getTenant().isEmpty()) {
       message = message.with(TENANT, admission.getTenant());
     }

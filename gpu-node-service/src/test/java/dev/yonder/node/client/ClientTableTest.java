@@ -18,6 +18,7 @@ import dev.yonder.protocol.v1.NodeReport;
 import dev.yonder.protocol.v1.StandbyReport;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -39,7 +40,7 @@ class ClientTableTest {
       new ClientTable(
           Map.of("gpu", pool), timers, Duration.ofSeconds(1), new SimpleMeterRegistry());
   private final WorkerOrders orders = new WorkerOrders(table);
-  private final WorkerKeys keys = new WorkerKeys(60);
+  private final WorkerKeys keys = new WorkerKeys(60, Path.of("/modules"), 7);
   private FakeWorker worker;
 
   @BeforeEach
@@ -203,12 +204,15 @@ class ClientTableTest {
             .with("strict-replay", 1)
             .with("idle.seconds", 1)
             .with("tenant", "theirs")
+            .with("modules.folder", "/elsewhere")
             .with("other", 5);
 
     assertThat(keys.set(given, admission("a", "gpu")).entries())
         .containsEntry("client", "a")
         .containsEntry("strict-replay", "0")
         .containsEntry("checkpoint.seconds", "60")
+        .containsEntry("modules.folder", "/modules")
+        .containsEntry("modules.bytes", "7")
         .containsEntry("other", "5")
         .doesNotContainKeys("journal.key", "idle.seconds", "tenant");
     assertThat(

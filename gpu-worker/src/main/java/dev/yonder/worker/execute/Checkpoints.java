@@ -71,6 +71,7 @@ final class Checkpoints implements Cuts.Use {
   private long cutNs;
   private Cursor lastCut = Cursor.START;
   private long stateBytes;
+  private long ownBytesAtCut;
 
   /**
    * @param busyClock runs while the worker has work, which a replay would have again
@@ -96,6 +97,7 @@ final class Checkpoints implements Cuts.Use {
   /** Says where the journal's checkpoint was cut, by the stream and by the busy clock. */
   synchronized void noteLast(Cursor cut, long busyNs, long bytes) {
     lastCut = cut;
+    ownBytesAtCut = recorder.ownBytes();
     cutNs = nanoClock.getAsLong();
     cutBusyNs = busyNs;
     stateBytes = bytes;
@@ -108,7 +110,7 @@ final class Checkpoints implements Cuts.Use {
   synchronized boolean hasJournalOutgrownState() {
     Cursor now = recorder.cursor();
     long bytes = now.calls() - lastCut.calls() + now.side() - lastCut.side();
-    return bytes > Math.max(stateBytes, SMALL_JOURNAL_BYTES)
+    return bytes + recorder.ownBytes() - ownBytesAtCut > Math.max(stateBytes, SMALL_JOURNAL_BYTES)
         || now.sideFrames() - lastCut.sideFrames() > MOST_SIDE_FRAMES
         || nanoClock.getAsLong() - cutNs > LONGEST_INTERVAL_NS;
   }

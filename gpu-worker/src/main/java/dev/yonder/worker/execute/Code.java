@@ -158,7 +158,7 @@ final class Code implements Dispatcher.CodeCalls {
     return image;
   }
 
-  private Image staged() {
+  Image staged() {
     if (staged == null) {
       throw new CudaException(CUDA_ERROR_INVALID_VALUE);
     }

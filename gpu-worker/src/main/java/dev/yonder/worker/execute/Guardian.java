@@ -29,6 +29,9 @@ final class Guardian implements Recorder.Listener {
   /** Lets the client read that the worker is leaving, before the connections end. */
   private static final long LEAVING_NS = MILLISECONDS.toNanos(20);
 
+  /** After this, the client is asked to send an image that the node has. */
+  private static final long IMAGE_PATIENCE_MS = 20_000;
+
   /** The parts of a worker that a journaled stream needs. */
   record Crew(
       Arena arena,
@@ -76,6 +79,17 @@ final class Guardian implements Recorder.Listener {
   /** On the thread that reads the frame's lane. */
   void record(CallFrame frame, boolean onSide) {
     recorder.record(frame, onSide);
+  }
+
+  /** On the executing thread. Says whether the journal has the image, or will never need it. */
+  boolean keep(long sequence, Image image) {
+    JournaledImages.write(sequence, image, recorder::recordOwn);
+    return recorder
+        .mark()
+        .index()
+        .thenApply(_ -> true)
+        .completeOnTimeout(false, IMAGE_PATIENCE_MS, MILLISECONDS)
+        .join();
   }
 
   void appendForever() throws InterruptedException {

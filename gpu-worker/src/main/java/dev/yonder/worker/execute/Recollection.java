@@ -68,6 +68,7 @@ final class Recollection {
   private static final long STALL_MS = 2000;
 
   final PrintedLines printed = new PrintedLines();
+  final JournaledImages images = new JournaledImages();
 
   private final Mirrors mirrors;
   private final long cutSequence;
@@ -137,6 +138,7 @@ final class Recollection {
     switch (frame.call()) {
       case SideCall.OBSERVED -> addObserved(frame);
       case SideCall.ANSWER -> addAnswer(frame);
+      case SideCall.IMAGE -> images.add(frame);
       case SideCall.PATCH -> {
         frame.begin(2);
         long number = frame.nextSlot();

@@ -131,6 +131,16 @@ public final class StreamExecutor {
     supervisor.end(1, reason);
   }
 
+  /** Before {@link #run}. */
+  public void use(ModuleCache cache) {
+    machine.parts.get(CachedImages.class).use(cache, this::keep);
+  }
+
+  private boolean keep(long sequence, Image image) {
+    Guardian guardian = guardian();
+    return recovery == null || (guardian != null && guardian.keep(sequence, image));
+  }
+
   /** Executes the stream until it ends. */
   public void run() {
     if (recovery == null) {
@@ -141,12 +151,13 @@ public final class StreamExecutor {
       whenGuarded(guardian -> start("journal", guardian::appendForever));
     }
     start("side-lane", this::serveSideLane);
-    guard(() -> {
-      if (recovery != null) {
-        recovery.restore();
-      }
-      serve();
-    });
+    guard(
+        () -> {
+          if (recovery != null) {
+            recovery.restore();
+          }
+          serve();
+        });
   }
 
   /** The node's requests, from any thread: {@code checkpoint}, {@code leave} or {@code suspend}. */

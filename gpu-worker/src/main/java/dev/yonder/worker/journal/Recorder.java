@@ -11,6 +11,7 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -55,6 +56,7 @@ public final class Recorder {
   private final LongSupplier nanoClock;
   private final Deque<Task> tasks = new ArrayDeque<>();
   private final Deque<MemorySegment> spare = new ArrayDeque<>();
+  private final AtomicLong ownBytes = new AtomicLong();
   private int buffers;
   private @Nullable MemorySegment open;
   private int used;
@@ -100,6 +102,19 @@ public final class Recorder {
     if (!copy(frame, onSide)) {
       listener.unprotected("the journal cannot keep up");
     }
+  }
+
+  /** Takes a second-lane frame that the client did not send, and so moves no cursor. */
+  public void recordOwn(CallFrame frame) {
+    ownBytes.addAndGet(frame.length());
+    if (!append(frame, true)) {
+      listener.unprotected("the journal cannot keep up");
+    }
+  }
+
+  /** The bytes that {@link #recordOwn} has taken. */
+  public long ownBytes() {
+    return ownBytes.get();
   }
 
   /** Starts recording again, if it had stopped. */
@@ -157,6 +172,18 @@ public final class Recorder {
     if (frame.sequence() <= (onSide ? sideFrames : callFrames)) {
       return true;
     }
+    boolean kept = append(frame, onSide);
+    if (onSide) {
+      side += frame.length();
+      sideFrames++;
+    } else {
+      calls += frame.length();
+      callFrames++;
+    }
+    return kept;
+  }
+
+  private synchronized boolean append(CallFrame frame, boolean onSide) {
     int length = frame.length();
     boolean kept = !recording || makeRoom(length);
     if (recording && open != null) {
@@ -165,13 +192,6 @@ public final class Recorder {
       int word = Native.getInt(copy + 4) & ~JournalRecord.SIDE_BIT;
       Native.putInt(copy + 4, onSide ? word | JournalRecord.SIDE_BIT : word);
       used += length;
-    }
-    if (onSide) {
-      side += length;
-      sideFrames++;
-    } else {
-      calls += length;
-      callFrames++;
     }
     return kept;
   }

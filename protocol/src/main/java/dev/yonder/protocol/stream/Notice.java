@@ -12,7 +12,10 @@ public enum Notice {
   PATCH(4),
   /** Subject: a request to answer. Value: the token of the callback to run first. */
   CALLBACK(5),
-  /** Subject: a request to answer. Value: the packed range of host memory to send first. */
+  /**
+   * Subject: a request to answer. Value: the packed range of host memory to send first. Body, if
+   * any: the token of a callback that must have run before it is read.
+   */
   FETCH(6),
   /** Body: what kernels printed. Subject: 1 if that is for standard error. */
   OUTPUT(7),

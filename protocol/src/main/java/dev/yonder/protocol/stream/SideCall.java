@@ -22,5 +22,11 @@ public final class SideCall {
   /** No arguments. The client's process is ending. */
   public static final int GOODBYE = 5;
 
+  /**
+   * Only in journals, where a worker puts it: the frame that staged an image from the node's cache,
+   * the image's size, an offset, and the bytes from there.
+   */
+  public static final int IMAGE = 20;
+
   private SideCall() {}
 }
