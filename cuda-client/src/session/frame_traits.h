@@ -48,11 +48,10 @@ uint64_t callbackOf(const Frame& frame) {
 // The graph that the frame may change, or one of its nodes; else 0.
 template <class Frame>
 uint32_t editedBy(const Frame& frame) {
-  if constexpr (Bookkeeping<Frame> || requires { frame.exec; }) {
-    return 0;
-  } else if constexpr (requires { frame.graph; }) {
+  constexpr bool kMayEdit = !Bookkeeping<Frame> && !requires { frame.exec; };
+  if constexpr (kMayEdit && requires { frame.graph; }) {
     return frame.graph;
-  } else if constexpr (requires { frame.node; }) {
+  } else if constexpr (kMayEdit && requires { frame.node; }) {
     return frame.node;
   } else if constexpr (OneOf<Frame, frames::cuGraphKernelNodeCopyAttributes>) {
     return frame.destination;
