@@ -54,11 +54,11 @@ class Link {
 
   template <class Frame>
   void make(const WithPayload<Frame>& bulk) {
-    size_t front = encodedSize(bulk.frame);
+    size_t front = encodedSize(bulk);
     size_t size = front + wire::tailSize(bulk.payload);
     char* target = ring_.claim(size);
     std::memset(target + size - 8, 0, 8);
-    encode(bulk.frame, target, size, 0, ++sequence_);
+    encode(bulk, target, size, 0, ++sequence_);
     std::memcpy(target + front - 8, &bulk.payload.size, 8);
     ring_.putPayload(ring_.head() - size + front, bulk.payload, bulk.source);
   }

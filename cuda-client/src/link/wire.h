@@ -57,8 +57,7 @@ enum class Source { kCopied, kLent };
 
 // A frame whose last field, and only one of variable size, is left empty for a payload.
 template <class Frame>
-struct WithPayload {
-  Frame frame;
+struct WithPayload : Frame {
   Bytes payload;
   Source source;
 };

@@ -8,24 +8,50 @@
 namespace yonder {
 namespace {
 
-// Copies.java has the same two numbers.
+// Copies.java and StagingBuffers.java have the same two numbers.
 constexpr uint64_t kInlineBytes = 64 << 10;
 constexpr uint64_t kStagingBytes = 16 << 20;
 
+// A copy with a mirror goes in such pieces, so that the device and the network work at once.
+constexpr uint64_t kPieceBytes = 8 << 20;
+
 template <class Step>
-void inChunks(uint64_t size, Step step) {
-  for (uint64_t offset = 0; offset < size; offset += kChunkBytes) {
-    step(offset, std::min(kChunkBytes, size - offset));
+void inSteps(uint64_t size, uint64_t most, Step step) {
+  for (uint64_t offset = 0; offset < size; offset += most) {
+    step(offset, std::min(most, size - offset));
   }
 }
 
-void upload(Call& call, Stream& stream, const Place& to, uint64_t from, uint64_t size) {
+template <class Step>
+void inChunks(uint64_t size, Step step) {
+  inSteps(size, kChunkBytes, step);
+}
+
+// With a journal, a frame may be needed again after the worker has taken it and the call has ended.
+bool mayLend(const Session& session) { return !session.link.isJournaled(); }
+
+void upload(Call& call, Stream& stream, const Place& to, uint64_t from, uint64_t size, bool waits) {
+  Link& link = call.session.link;
   if (size > kInlineBytes) makeRoomToStage(call, stream, size);
   shareWithData(call, {pointerTo(from), size});
   uint64_t target = addressForCopy(call, &stream, to, size, true);
-  inChunks(size, [&](uint64_t offset, uint64_t length) {
-    call.append(frames::yoUpload{target + offset, stream.id, {pointerTo(from + offset), length}});
-  });
+  // A very large copy starts on an idle stream, so to wait for it is to wait for nothing else.
+  bool lends = mayLend(call.session) && !thisThread.inCallback && (waits || size > kStagingBytes);
+  uint64_t start = link.position();
+  uint64_t end = UINT64_MAX;
+  try {
+    inChunks(size, [&](uint64_t offset, uint64_t length) {
+      call.append(WithPayload<frames::yoUpload>{{target + offset, stream.id, {}},
+                                                {pointerTo(from + offset), length},
+                                                lends ? Source::kLent : Source::kCopied});
+    });
+    end = link.position();
+    if (lends) awaitStream(call, stream);
+  } catch (...) {
+    // The buffer is the program's again.
+    if (lends) link.recall(start, end);
+    throw;
+  }
 }
 
 void download(Call& call, Stream& stream, uint64_t to, uint64_t from, uint64_t size) {
@@ -48,26 +74,35 @@ void download(Call& call, Stream& stream, uint64_t to, uint64_t from, uint64_t s
 
 bool isUnexposed(const Place& place) { return place.pinned != nullptr && !place.pinned->shadow; }
 
-void submit(Call& call, Stream& stream, const Place& to, const Place& from, uint64_t size) {
+void submit(Call& call, Stream& stream, const Place& to, const Place& from, uint64_t size,
+            bool waits) {
   if (to.isDevice && from.isDevice) {
     call.append(frames::cuMemcpyDtoDAsync_v2{to.address, from.address, size, stream.id});
     return;
   }
+  auto copyPiece = [&](uint64_t offset, uint64_t length) {
+    call.append(
+        frames::cuMemcpyAsync{to.address + offset, from.address + offset, length, stream.id});
+  };
   if (!stream.capture) {
-    if (from.isPageable()) return upload(call, stream, to, from.host, size);
+    if (from.isPageable()) return upload(call, stream, to, from.host, size, waits);
     if (to.isPageable()) return download(call, stream, to.host, from.address, size);
     if (isUnexposed(from) && to.isDevice) {
       // That may expose the source itself.
       shareWithData(call, {pointerTo(from.host), size});
     }
     if (isUnexposed(from) && to.isDevice) {
-      fillMirror(call, stream, from, size, mayStillChange(call.session, stream, from, size));
-      call.append(frames::cuMemcpyAsync{to.address, from.address, size, stream.id});
-      return;
+      bool mayChange = mayStillChange(call.session, stream, from, size);
+      return inSteps(size, kPieceBytes, [&](uint64_t offset, uint64_t length) {
+        fillMirror(call, stream, from + offset, length, mayChange);
+        copyPiece(offset, length);
+      });
     }
     if (isUnexposed(to) && from.isDevice) {
-      call.append(frames::cuMemcpyAsync{to.address, from.address, size, stream.id});
-      return deliverMirror(call, stream, to, size);
+      return inSteps(size, kPieceBytes, [&](uint64_t offset, uint64_t length) {
+        copyPiece(offset, length);
+        deliverMirror(call, stream, to + offset, length);
+      });
     }
   }
   uint64_t source = addressForCopy(call, &stream, from, size, false);
@@ -93,7 +128,7 @@ void transfer(Call& call, Stream& stream, const Place& to, const Place& from, ui
   if (waits && from.isPageable() && session.callbacks.mayPrecede(stream.afterCallback)) {
     awaitStream(call, stream);
   }
-  submit(call, stream, to, from, size);
+  submit(call, stream, to, from, size, waits);
   if (waits) awaitStream(call, stream);
   blockIfAsked(call, stream);
 }
@@ -137,12 +172,17 @@ bool mayStillChange(Session& session, const Stream& stream, const Place& pinned,
 void fillMirror(Call& call, const Stream& stream, const Place& pinned, uint64_t size,
                 bool mayChange) {
   pinned.pinned->pristine = false;
+  // It may not change until the copy has ended, and only a wait frees it. The program can free
+  // registered memory after an error.
+  bool lends = mayLend(call.session) && pinned.pinned->origin == Pinned::Origin::kAllocated;
   inChunks(size, [&](uint64_t offset, uint64_t length) {
     Place chunk = pinned + offset;
     if (mayChange) {
       fetchInOrder(call, stream, chunk.address, length);
     } else {
-      call.append(frames::yoHostWrite{chunk.address, {pointerTo(chunk.host), length}});
+      call.append(WithPayload<frames::yoHostWrite>{{chunk.address, {}},
+                                                   {pointerTo(chunk.host), length},
+                                                   lends ? Source::kLent : Source::kCopied});
     }
   });
 }

@@ -3,29 +3,23 @@ package dev.yonder.worker.execute;
 import static dev.yonder.worker.driver.CudaException.check;
 import static dev.yonder.worker.driver.CudaException.require;
 import static dev.yonder.worker.driver.Results.CUDA_ERROR_INVALID_VALUE;
-import static dev.yonder.worker.driver.Results.CUDA_ERROR_OUT_OF_MEMORY;
-import static dev.yonder.worker.driver.Results.CUDA_SUCCESS;
 
 import dev.yonder.protocol.stream.CallFrame;
+import dev.yonder.protocol.stream.Landing;
 import dev.yonder.protocol.transport.Native;
 import dev.yonder.worker.driver.CudaException;
 import dev.yonder.worker.driver.Driver;
-import dev.yonder.worker.driver.Libc;
+import dev.yonder.worker.execute.Dispatcher.Numbers;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
 /**
- * Copies between the device and the client. Pageable memory passes through pinned staging buffers,
- * which are made as they are needed. For the executing thread.
+ * Copies between the device and the client. Pageable memory passes through {@link StagingBuffers}.
+ * For the executing thread.
  */
-final class Copies implements Dispatcher.CopiesCalls {
-  private static final int BUFFER_BYTES = 1 << 20;
-  private static final int BUFFERS = 16;
-
+final class Copies implements Dispatcher.CopiesCalls, Landing {
   /** The driver takes a pageable source of up to this size at the call, without waiting. */
   private static final int INLINE_BYTES = 64 << 10;
-
-  private static final int REGISTER_MAPPED = 2;
 
   private final Driver driver;
   private final Handles handles;
@@ -34,9 +28,12 @@ final class Copies implements Dispatcher.CopiesCalls {
   private final Mirrors mirrors;
   private final Transfers transfers;
   private final Waits waits;
-  private final long[] buffers = new long[BUFFERS];
+  private final StagingBuffers buffers;
   private final MemorySegment boxBytes = Arena.ofAuto().allocate(Box.BYTES, Long.BYTES);
   private boolean hasFlags;
+
+  /** The buffer where the last upload that was placed has landed. */
+  private int landed;
 
   Copies(
       Driver driver,
@@ -45,7 +42,9 @@ final class Copies implements Dispatcher.CopiesCalls {
       Reply reply,
       Mirrors mirrors,
       Transfers transfers,
-      Waits waits) {
+      Waits waits,
+      StagingBuffers buffers) {
+    this.buffers = buffers;
     this.driver = driver;
     this.handles = handles;
     this.reachable = reachable;
@@ -56,22 +55,51 @@ final class Copies implements Dispatcher.CopiesCalls {
   }
 
   @Override
+  public int frontBytes(int call) {
+    return switch (call) {
+      case Numbers.yoUpload -> CallFrame.HEADER_BYTES + 3 * Long.BYTES;
+      case Numbers.yoHostWrite -> CallFrame.HEADER_BYTES + 2 * Long.BYTES;
+      default -> 0;
+    };
+  }
+
+  @Override
+  public long place(CallFrame frame, int length) {
+    if (frame.call() == Numbers.yoHostWrite) {
+      frame.begin(2);
+      return mirrors.locateUnexposed(frame.nextSlot(), length);
+    }
+    try {
+      landed = buffers.takeForUpload(length);
+      return buffers.address(landed);
+    } catch (CudaException _) {
+      // The frame fails in the same way when it is executed.
+      return 0;
+    }
+  }
+
+  @Override
   public int yoUpload(long address, int stream, long bytes, int length) {
     long destination = reachable.require(address, length, 1);
     if (length <= INLINE_BYTES) {
       return driver.cuMemcpyHtoDAsync_v2(destination, bytes, length, handles.real(stream));
     }
-    int buffer = takeBuffer(length);
-    Native.copy(bytes, buffers[buffer], length);
-    check(driver.cuMemcpyHtoDAsync_v2(destination, buffers[buffer], length, handles.real(stream)));
-    return track(Transfers.UPLOAD, buffers[buffer], length, buffer, stream);
+    int buffer = landed;
+    if (bytes != buffers.address(landed)) {
+      buffer = buffers.takeForUpload(length);
+      Native.copy(bytes, buffers.address(buffer), length);
+    }
+    check(
+        driver.cuMemcpyHtoDAsync_v2(
+            destination, buffers.address(buffer), length, handles.real(stream)));
+    return track(Transfers.UPLOAD, buffers.address(buffer), length, buffer, stream);
   }
 
   @Override
   public int yoDownload(long source, long size, int stream) {
-    int buffer = takeBuffer(size);
-    check(driver.cuMemcpyDtoHAsync_v2(buffers[buffer], source, size, handles.real(stream)));
-    return track(reply.sequence(), buffers[buffer], (int) size, buffer, stream);
+    int buffer = buffers.takeForDownload(size);
+    check(driver.cuMemcpyDtoHAsync_v2(buffers.address(buffer), source, size, handles.real(stream)));
+    return track(reply.sequence(), buffers.address(buffer), (int) size, buffer, stream);
   }
 
   @Override
@@ -89,18 +117,18 @@ final class Copies implements Dispatcher.CopiesCalls {
   @Override
   public int yoUploadBox(int stream, long wire, int wireLength, long bytes, int length) {
     require(Box.volume(wire) == length);
-    int buffer = takeBuffer(length);
-    Native.copy(bytes, buffers[buffer], length);
-    copyStaged(wire, Box.DESTINATION, Box.SOURCE, buffers[buffer], stream);
-    return track(Transfers.UPLOAD, buffers[buffer], length, buffer, stream);
+    int buffer = buffers.takeForUpload(length);
+    Native.copy(bytes, buffers.address(buffer), length);
+    copyStaged(wire, Box.DESTINATION, Box.SOURCE, buffers.address(buffer), stream);
+    return track(Transfers.UPLOAD, buffers.address(buffer), length, buffer, stream);
   }
 
   @Override
   public int yoDownloadBox(int stream, long wire, int wireLength) {
     long size = Box.volume(wire);
-    int buffer = takeBuffer(size);
-    copyStaged(wire, Box.SOURCE, Box.DESTINATION, buffers[buffer], stream);
-    return track(reply.sequence(), buffers[buffer], (int) size, buffer, stream);
+    int buffer = buffers.takeForDownload(size);
+    copyStaged(wire, Box.SOURCE, Box.DESTINATION, buffers.address(buffer), stream);
+    return track(reply.sequence(), buffers.address(buffer), (int) size, buffer, stream);
   }
 
   @Override
@@ -126,21 +154,9 @@ final class Copies implements Dispatcher.CopiesCalls {
     check(driver.cuMemcpy3DAsync_v2(box, handles.real(stream)));
   }
 
-  private int takeBuffer(long size) {
-    require(size <= BUFFER_BYTES);
-    while (transfers.freeBuffer() >= BUFFERS) {
-      waits.pollOrPause();
-    }
-    int buffer = transfers.freeBuffer();
-    if (buffers[buffer] == 0) {
-      buffers[buffer] = pin(BUFFER_BYTES);
-    }
-    return buffer;
-  }
-
   private int track(long sequence, long address, int length, int buffer, int stream) {
     if (!hasFlags) {
-      transfers.useFlagsAt(pin(Transfers.FLAG_BYTES));
+      transfers.useFlagsAt(buffers.pin(Transfers.FLAG_BYTES));
       hasFlags = true;
     }
     while (transfers.isFull()) {
@@ -148,18 +164,5 @@ final class Copies implements Dispatcher.CopiesCalls {
     }
     long flag = transfers.add(sequence, address, length, buffer);
     return driver.cuStreamWriteValue64_v2(handles.real(stream), flag, 1, 0);
-  }
-
-  private long pin(int size) {
-    long address = Libc.map(size);
-    int result =
-        address == 0
-            ? CUDA_ERROR_OUT_OF_MEMORY
-            : driver.cuMemHostRegister_v2(address, size, REGISTER_MAPPED);
-    if (result != CUDA_SUCCESS) {
-      Libc.unmap(address, size);
-      throw new CudaException(result);
-    }
-    return address;
   }
 }

@@ -26,10 +26,11 @@ final class Deliveries {
     return recollection.knowsOfDelivery(sequence);
   }
 
-  void send(long sequence, long address, int length) {
+  /** Bytes that are lent must be {@linkplain NoticeWriter#reclaim reclaimed}. */
+  void send(long sequence, long address, int length, boolean lent) {
     long digest = digesting ? digest(address, length) : 0;
     if (!recollection.wasDelivered(sequence, digest, length)) {
-      notices.add(Notice.DELIVERY, sequence, digest, address, length);
+      notices.add(Notice.DELIVERY, sequence, digest, address, length, lent);
     }
   }
 

@@ -66,6 +66,12 @@ final class Mirrors implements Dispatcher.MirrorsCalls {
     return mirror == null ? 0 : mirror.bytesAt(address);
   }
 
+  /** The same, but also 0 where the bytes might be compared with a shadow at any time. */
+  synchronized long locateUnexposed(long address, long size) {
+    Mirror mirror = mirrors.holding(address, size);
+    return mirror == null || mirror.isExposed() ? 0 : mirror.bytesAt(address);
+  }
+
   @Override
   public int yoPin(long address, long size) {
     synchronized (this) {
@@ -100,6 +106,7 @@ final class Mirrors implements Dispatcher.MirrorsCalls {
       mirrors.remove(mirror);
       pinnedBytes -= mirror.size();
     }
+    notices.reclaim(mirror.address(), mirror.size());
     int result = driver.cuMemHostUnregister(mirror.address());
     Libc.decommit(mirror.address(), mirror.size());
     return result;
@@ -126,7 +133,9 @@ final class Mirrors implements Dispatcher.MirrorsCalls {
   @Override
   public synchronized int yoHostWrite(long address, long bytes, int length) {
     Mirror mirror = find(address, length);
-    Native.copy(bytes, mirror.bytesAt(address), length);
+    if (bytes != mirror.bytesAt(address)) {
+      Native.copy(bytes, mirror.bytesAt(address), length);
+    }
     if (mirror.isExposed()) {
       Native.copy(bytes, mirror.shadowAt(address), length);
     }
@@ -144,6 +153,7 @@ final class Mirrors implements Dispatcher.MirrorsCalls {
       exposed.add(mirror);
     }
     long start = mirror.address();
+    notices.reclaim(mirror.bytesAt(start), mirror.size());
     Native.copy(mirror.bytesAt(start), mirror.shadowAt(start), mirror.size());
     return CUDA_SUCCESS;
   }
@@ -195,7 +205,9 @@ final class Mirrors implements Dispatcher.MirrorsCalls {
       Native.copy(bytes, mirror.shadowAt(address), length);
       bytes = mirror.shadowAt(address);
     }
-    deliveries.send(sequence, bytes, length);
+    // Only a later copy can change an unexposed mirror before the client has these bytes, and a
+    // program cannot tell how far such a copy has got.
+    deliveries.send(sequence, bytes, length, !mirror.isExposed());
   }
 
   /** In a replay: a patch that an earlier worker sent, and so need not be sent again. */

@@ -99,6 +99,9 @@ public final class StreamExecutor {
             recovery == null
                 ? new Machine.Journaling(false, 0, _ -> {}, _ -> {})
                 : recovery.journaling());
+    if (protection == null) {
+      frames.landWith(machine.parts.get(Copies.class));
+    }
     machine.output.takeErrorsFrom(streams.errors());
     sideLane =
         new SideLane(

@@ -11,6 +11,7 @@ import java.lang.invoke.VarHandle;
 final class Transfers {
   static final int CAPACITY = 4096;
   static final int FLAG_BYTES = CAPACITY * Long.BYTES;
+  static final int BUFFERS = Long.SIZE;
   static final int NO_BUFFER = -1;
 
   /** In place of a frame's number: the bytes were for the device, so none go to the client. */
@@ -36,7 +37,7 @@ final class Transfers {
 
   private volatile int inFlight;
   private long flags;
-  private int busyBuffers;
+  private long busyBuffers;
 
   Transfers(Deliveries deliveries, Mirrors mirrors) {
     this.deliveries = deliveries;
@@ -58,9 +59,13 @@ final class Transfers {
     return inFlight == CAPACITY;
   }
 
-  /** The lowest staging buffer that no transfer uses. */
-  synchronized int freeBuffer() {
-    return Integer.numberOfTrailingZeros(~busyBuffers);
+  synchronized int busyBuffers() {
+    return Long.bitCount(busyBuffers);
+  }
+
+  /** The first staging buffer that no transfer uses, going round from the given one. */
+  synchronized int freeBuffer(int from) {
+    return (from + Long.numberOfTrailingZeros(Long.rotateRight(~busyBuffers, from))) % BUFFERS;
   }
 
   /** Adds a transfer, and returns the flag that its stream must set to a value other than 0. */
@@ -72,7 +77,7 @@ final class Transfers {
     transfer.length = length;
     transfer.buffer = buffer;
     if (buffer != NO_BUFFER) {
-      busyBuffers |= 1 << buffer;
+      busyBuffers |= 1L << buffer;
     }
     Native.putLong(flags + transfer.flagOffset, 0);
     inFlight = count + 1;
@@ -110,8 +115,8 @@ final class Transfers {
       return;
     }
     if (transfer.sequence != UPLOAD) {
-      deliveries.send(transfer.sequence, transfer.address, transfer.length);
+      deliveries.send(transfer.sequence, transfer.address, transfer.length, true);
     }
-    busyBuffers &= ~(1 << transfer.buffer);
+    busyBuffers &= ~(1L << transfer.buffer);
   }
 }

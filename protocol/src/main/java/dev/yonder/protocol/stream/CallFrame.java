@@ -24,10 +24,17 @@ public final class CallFrame {
   private long address;
   private long slot;
   private long tail;
+  private long landed;
 
   /** The caller has checked that the whole frame is there. */
   public void wrap(long address) {
+    wrap(address, 0);
+  }
+
+  /** For a frame whose only tail lies elsewhere, by a {@link Landing}. */
+  void wrap(long address, long landed) {
     this.address = address;
+    this.landed = landed;
   }
 
   public long address() {
@@ -78,7 +85,7 @@ public final class CallFrame {
   public long nextTail(int length) {
     long start = tail;
     tail += (length + 7) & ~7;
-    return start;
+    return landed == 0 ? start : landed;
   }
 
   public long nextString(int length) {

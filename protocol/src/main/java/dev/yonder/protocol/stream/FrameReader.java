@@ -13,6 +13,9 @@ public final class FrameReader {
   /** Bounds the part of the next frame that must be moved to the buffer's start. */
   private static final int READ_AHEAD_BYTES = 256 << 10;
 
+  /** After a tail has landed another is likely, of which little should pass through the buffer. */
+  private static final int SHORT_READ_AHEAD_BYTES = 256;
+
   private final Lane lane;
   private final long buffer;
   private final CallFrame frame = new CallFrame();
@@ -21,6 +24,14 @@ public final class FrameReader {
   private int wanted = CallFrame.HEADER_BYTES;
   private long sequence;
   private long position;
+  private int readAhead = READ_AHEAD_BYTES;
+  private @Nullable Landing landing;
+
+  /** While a tail is being read to its place: that place, its size, and how much is there. */
+  private long tail;
+
+  private int tailLength;
+  private int tailRead;
 
   public FrameReader(Arena arena, Lane lane) {
     this(arena, lane, 0, 0);
@@ -34,8 +45,16 @@ public final class FrameReader {
     buffer = Native.allocate(arena, CallFrame.MAX_BYTES);
   }
 
+  /** From now on a frame's bytes may not lie in one piece, so it cannot be recorded. */
+  public void landWith(Landing target) {
+    landing = target;
+  }
+
   /** The next frame that has wholly arrived. It is valid until the next call of either method. */
   public @Nullable CallFrame next() {
+    if (tail != 0) {
+      return nextLanded();
+    }
     wanted = CallFrame.HEADER_BYTES;
     if (end - start < wanted) {
       return null;
@@ -53,8 +72,12 @@ public final class FrameReader {
           "frame " + frame.sequence() + " came where " + (sequence + 1) + " was due");
     }
     if (end - start < wanted) {
+      if (landing != null && wanted > READ_AHEAD_BYTES) {
+        tryToLand(landing);
+      }
       return null;
     }
+    readAhead = READ_AHEAD_BYTES;
     sequence++;
     start += wanted;
     position += wanted;
@@ -63,12 +86,17 @@ public final class FrameReader {
 
   /** After {@link #next} gave null: reads what the lane has, and says whether there was any. */
   public boolean fill() {
+    if (tail != 0) {
+      int count = lane.read(tail + tailRead, tailLength - tailRead);
+      tailRead += count;
+      return count > 0;
+    }
     if (start > 0) {
       Native.copy(buffer + start, buffer, end - start);
       end -= start;
       start = 0;
     }
-    int count = lane.read(buffer + end, Math.max(wanted, READ_AHEAD_BYTES) - end);
+    int count = lane.read(buffer + end, Math.max(wanted, readAhead) - end);
     end += count;
     return count > 0;
   }
@@ -76,5 +104,35 @@ public final class FrameReader {
   /** The bytes of all frames given out so far. */
   public long position() {
     return position;
+  }
+
+  private void tryToLand(Landing target) {
+    int front = target.frontBytes(frame.call());
+    if (front == 0
+        || end - start < front
+        || Native.getLong(buffer + start + front - Long.BYTES) != wanted - front) {
+      return;
+    }
+    tail = target.place(frame, wanted - front);
+    if (tail != 0) {
+      tailLength = wanted - front;
+      tailRead = end - start - front;
+      end = start + front;
+      Native.copy(buffer + end, tail, tailRead);
+    }
+  }
+
+  private @Nullable CallFrame nextLanded() {
+    if (tailRead < tailLength) {
+      return null;
+    }
+    frame.wrap(buffer + start, tail);
+    tail = 0;
+    readAhead = SHORT_READ_AHEAD_BYTES;
+    sequence++;
+    start = end;
+    position += wanted;
+    wanted = CallFrame.HEADER_BYTES;
+    return frame;
   }
 }

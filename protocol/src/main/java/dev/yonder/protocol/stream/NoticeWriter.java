@@ -20,6 +20,10 @@ import java.util.concurrent.atomic.AtomicLong;
  */
 public final class NoticeWriter {
   public static final int HEADER_BYTES = 32;
+
+  /** A shorter body is cheaper to copy than to keep track of. */
+  public static final int LEAST_LENT_BYTES = 256 << 10;
+
   private static final int CAPACITY = 32 << 10;
 
   private final Lane lane;
@@ -34,7 +38,13 @@ public final class NoticeWriter {
   }
 
   /** Small notices wait for {@link #flush}, so that a read-back and its wait share a packet. */
-  public synchronized void add(Notice notice, long subject, long value, long body, int length) {
+  public void add(Notice notice, long subject, long value, long body, int length) {
+    add(notice, subject, value, body, length, false);
+  }
+
+  /** With {@code lent}, a large body is {@linkplain Lane#lend lent} to the lane. */
+  public synchronized void add(
+      Notice notice, long subject, long value, long body, int length, boolean lent) {
     Native.putInt(buffer + used, length);
     Native.putInt(buffer + used + 4, notice.code());
     Native.putLong(buffer + used + 8, subject);
@@ -42,13 +52,21 @@ public final class NoticeWriter {
     Native.putLong(buffer + used + 24, stamp.get());
     used += HEADER_BYTES;
     observable += notice.isObserved() ? 1 : 0;
-    if (length > CAPACITY - used) {
+    if (lent && length >= LEAST_LENT_BYTES) {
+      lane.lend(buffer, used, body, length);
+      used = 0;
+    } else if (length > CAPACITY - used) {
       lane.write(buffer, used, body, length);
       used = 0;
     } else {
       Native.copy(body, buffer + used, length);
       used += length;
     }
+  }
+
+  /** To be called before memory that may have been lent is changed or freed. */
+  public void reclaim(long address, long length) {
+    lane.reclaim(address, length);
   }
 
   public long stamp() {

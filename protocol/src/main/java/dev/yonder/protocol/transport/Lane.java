@@ -19,6 +19,17 @@ public interface Lane extends AutoCloseable {
   /** Writes all of two buffers, one after the other, waiting for room if it must. */
   void write(long first, int firstLength, long second, int secondLength);
 
+  /**
+   * The same, but the lane may read the second buffer again until {@link #reclaim} is called for
+   * it. A lane that must be able to send bytes twice then need not copy them.
+   */
+  default void lend(long first, int firstLength, long second, int secondLength) {
+    write(first, firstLength, second, secondLength);
+  }
+
+  /** To be called before memory that may have been lent is changed or freed. */
+  default void reclaim(long address, long length) {}
+
   /** Ends the lane for both sides, and wakes whoever waits on it. */
   @Override
   void close();

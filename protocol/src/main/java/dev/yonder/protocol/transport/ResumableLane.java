@@ -6,12 +6,12 @@ import org.jspecify.annotations.Nullable;
 /**
  * A lane that outlasts its connections. With none, nothing arrives, and writes are only kept.
  *
- * <p>The last bytes that were written stay in a ring. A peer can lack no more than a connection
- * buffers, so a ring larger than that needs no acknowledgements. One thread at a time may {@link
- * #detach} and {@link #resume}.
+ * <p>The last bytes that were written are kept. A peer can lack no more than a connection buffers,
+ * so keeping more than that needs no acknowledgements. One thread at a time may {@link #detach} and
+ * {@link #resume}.
  */
 public final class ResumableLane implements Lane {
-  private final long ring;
+  private final KeptBytes kept;
   private final int capacity;
   private final Runnable onBreak;
 
@@ -27,7 +27,6 @@ public final class ResumableLane implements Lane {
   private volatile boolean closed;
 
   private volatile long received;
-  private long written;
   private long sent;
 
   /**
@@ -36,7 +35,7 @@ public final class ResumableLane implements Lane {
    * @param onBreak hears that the connection has failed, and must not block
    */
   public ResumableLane(long ring, int capacity, Runnable onBreak) {
-    this.ring = ring;
+    this.kept = new KeptBytes(ring, capacity);
     this.capacity = capacity;
     this.onBreak = onBreak;
   }
@@ -73,7 +72,7 @@ public final class ResumableLane implements Lane {
   /** Whether all is kept that a peer lacks which has this many bytes. */
   public boolean canResume(long peerHas) {
     synchronized (writing) {
-      return peerHas >= 0 && peerHas <= written && written - peerHas <= capacity / 4 * 3L;
+      return peerHas >= 0 && peerHas <= kept.end() && peerHas >= oldestResumable();
     }
   }
 
@@ -128,8 +127,20 @@ public final class ResumableLane implements Lane {
 
   @Override
   public void write(long first, int firstLength, long second, int secondLength) {
-    while (!tryWrite(first, firstLength, second, secondLength)) {
-      awaitConnection(TimeUnit.SECONDS.toNanos(1), false);
+    send(first, firstLength, second, secondLength, false);
+  }
+
+  @Override
+  public void lend(long first, int firstLength, long second, int secondLength) {
+    send(first, firstLength, second, secondLength, true);
+  }
+
+  @Override
+  public void reclaim(long address, long length) {
+    synchronized (writing) {
+      // Otherwise a peer may have been promised older bytes than it could ask for now.
+      boolean upToDate = writable != null && sent == kept.end();
+      kept.reclaim(address, length, upToDate ? oldestResumable() : 0);
     }
   }
 
@@ -148,8 +159,19 @@ public final class ResumableLane implements Lane {
     }
   }
 
+  private long oldestResumable() {
+    return kept.end() - capacity / 4 * 3L;
+  }
+
+  private void send(long first, int firstLength, long second, int secondLength, boolean lent) {
+    while (!tryWrite(first, firstLength, second, secondLength, lent)) {
+      awaitConnection(TimeUnit.SECONDS.toNanos(1), false);
+    }
+  }
+
   /** False if there is no connection, and keeping more would push out what the peer may lack. */
-  private boolean tryWrite(long first, int firstLength, long second, int secondLength) {
+  private boolean tryWrite(
+      long first, int firstLength, long second, int secondLength, boolean lent) {
     long length = (long) firstLength + secondLength;
     synchronized (writing) {
       Lane lane = writable;
@@ -167,35 +189,26 @@ public final class ResumableLane implements Lane {
       if (!delivered) {
         requireOpen();
         // A write that failed may have been sent in part, so it is always kept.
-        boolean untried = lane == null || sent < written;
-        if (untried && length > 0 && written - sent + length > capacity / 4) {
+        boolean untried = lane == null || sent < kept.end();
+        if (untried && length > 0 && kept.end() - sent + length > capacity / 4) {
           return false;
         }
       }
       // This comes second, so that a reply does not wait for it.
-      keep(first, firstLength);
-      keep(second, secondLength);
-      sent = delivered ? written : sent;
+      kept.copy(first, firstLength);
+      if (lent) {
+        kept.lend(second, secondLength);
+      } else {
+        kept.copy(second, secondLength);
+      }
+      sent = delivered ? kept.end() : sent;
       return true;
     }
   }
 
   private void sendKept(Lane lane) {
-    while (sent < written) {
-      int offset = (int) (sent % capacity);
-      int count = (int) Math.min(written - sent, capacity - offset);
-      lane.write(ring + offset, count, 0, 0);
-      sent += count;
-    }
-  }
-
-  private void keep(long address, int length) {
-    for (int done = 0; done < length; ) {
-      int offset = (int) (written % capacity);
-      int count = Math.min(length - done, capacity - offset);
-      Native.copy(address + done, ring + offset, count);
-      written += count;
-      done += count;
+    while (sent < kept.end()) {
+      sent += kept.writeSome(lane, sent);
     }
   }
 

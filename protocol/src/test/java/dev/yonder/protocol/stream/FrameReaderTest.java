@@ -57,6 +57,58 @@ class FrameReaderTest {
     assertRefused(1024, sequence, "frame " + sequence + " came where 1 was due");
   }
 
+  @Property(seed = "6", tries = 10)
+  void onlyATailThatFillsALargeFrameLandsAndTheFramesAroundItAreWhole(
+      @ForAll @IntRange(min = 1000, max = 2_000_000) int largestChunk, @ForAll long seed) {
+    Random random = new Random(seed);
+    int[] lengths = {8, 300_000, 400_000, 16, 300_003, 500_000, 0};
+    List<byte[]> tails = new ArrayList<>();
+    ByteArrayOutputStream stream = new ByteArrayOutputStream();
+    for (int length : lengths) {
+      tails.add(new byte[length]);
+      random.nextBytes(tails.getLast());
+      byte[] body =
+          Bytes.littleEndian(8 + (length + 7 & ~7)).putLong(length).put(tails.getLast()).array();
+      stream.writeBytes(Bytes.frame(1, 0, tails.size(), body));
+    }
+    try (Arena arena = Arena.ofConfined()) {
+      long place = Native.allocate(arena, 500_000);
+      ChunkedLane lane = new ChunkedLane(stream.toByteArray(), largestChunk, random);
+      lane.elsewhere = place;
+      FrameReader reader = new FrameReader(arena, lane);
+      reader.landWith(new OnePlace(place));
+      List<Integer> landed = new ArrayList<>();
+      for (byte[] tail : tails) {
+        CallFrame frame;
+        while ((frame = reader.next()) == null) {
+          reader.fill();
+        }
+        frame.begin(1);
+        int length = frame.nextLength();
+        long address = frame.nextTail(length);
+        frame.finish();
+        assertThat(Arrays.mismatch(Bytes.at(address, length), tail)).isEqualTo(-1);
+        if (address == place) {
+          landed.add(length);
+        }
+      }
+      assertThat(landed).containsExactly(300_000, 400_000, 500_000);
+      assertThat(reader.position()).isEqualTo(stream.size());
+    }
+  }
+
+  private record OnePlace(long address) implements Landing {
+    @Override
+    public int frontBytes(int call) {
+      return CallFrame.HEADER_BYTES + Long.BYTES;
+    }
+
+    @Override
+    public long place(CallFrame frame, int length) {
+      return address;
+    }
+  }
+
   private static void assertRefused(int length, long sequence, String reason) {
     byte[] header = Bytes.littleEndian(16).putInt(length).putInt(1).putLong(sequence).array();
     assertThatThrownBy(() -> read(header, 16, new Random(0)))
@@ -101,6 +153,7 @@ class FrameReaderTest {
     private final int largestChunk;
     private final Random random;
     private long buffer;
+    private long elsewhere;
     private int taken;
 
     ChunkedLane(byte[] stream, int largestChunk, Random random) {
@@ -113,7 +166,9 @@ class FrameReaderTest {
     public int read(long address, int capacity) {
       buffer = buffer == 0 ? address : buffer;
       // A socket cannot tell a read of nothing from its end.
-      if (capacity <= 0 || address < buffer || address + capacity > buffer + CallFrame.MAX_BYTES) {
+      boolean inBuffer = address >= buffer && address + capacity <= buffer + CallFrame.MAX_BYTES;
+      boolean inPlace = address >= elsewhere && address + capacity <= elsewhere + 500_000;
+      if (capacity <= 0 || !(inBuffer || inPlace)) {
         throw new AssertionError("a read of " + capacity + " bytes at " + (address - buffer));
       }
       int chunk = random.nextInt(4) == 0 ? 0 : 1 + random.nextInt(largestChunk);

@@ -20,6 +20,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 @Timeout(value = 60, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
 class ResumableLaneTest {
   private static final int CAPACITY = 1024;
+  private static final int BUFFERS = 8;
 
   /** A connection that takes so many bytes, and then fails in the middle of a write. */
   private static final class Wire implements Lane {
@@ -72,6 +73,7 @@ class ResumableLaneTest {
     random.nextBytes(all);
     MemorySegment source = arena.allocateFrom(JAVA_BYTE, all);
     ByteArrayOutputStream peer = new ByteArrayOutputStream();
+    long buffers = Native.allocate(arena, BUFFERS * CAPACITY / 4);
     int written = 0;
     while (peer.size() < all.length) {
       Wire wire = new Wire(random.nextInt(3 * CAPACITY));
@@ -84,7 +86,14 @@ class ResumableLaneTest {
         int length = Math.min(all.length - written, random.nextInt(CAPACITY / 4));
         int split = random.nextInt(length + 1);
         long address = source.address() + written;
-        lane.write(address, split, address + split, length - split);
+        if (random.nextBoolean()) {
+          lane.write(address, split, address + split, length - split);
+        } else {
+          long buffer = buffers + random.nextInt(BUFFERS) * CAPACITY / 4;
+          lane.reclaim(buffer, CAPACITY / 4);
+          Native.copy(address + split, buffer, length - split);
+          lane.lend(address, split, buffer, length - split);
+        }
         written += length;
       }
       // What was on its way is lost with the connection.
@@ -132,6 +141,22 @@ class ResumableLaneTest {
     assertThat(lane.read(scratch, 1)).isOne();
     assertThat(lane.read(scratch, 1)).isZero();
     assertThat(lane.received()).isOne();
+  }
+
+  @Test
+  void lentBytesThatNoPeerCanLackAreNeverCopied() {
+    long ring = Native.allocate(arena, CAPACITY);
+    ResumableLane lending = new ResumableLane(ring, CAPACITY, () -> {});
+    lending.resume(new Wire(Integer.MAX_VALUE), 0);
+    long ones = arena.allocate(CAPACITY).fill((byte) 1).address();
+
+    for (int count = 0; count < 20; count++) {
+      long buffer = ones + count % 4 * CAPACITY / 4;
+      lending.reclaim(buffer, CAPACITY / 4);
+      lending.lend(0, 0, buffer, CAPACITY / 4);
+    }
+
+    assertThat(Native.mismatch(ring, scratch, CAPACITY)).isEqualTo(-1);
   }
 
   @Test
