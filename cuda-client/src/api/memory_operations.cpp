@@ -7,6 +7,7 @@
 
 #include "api/entry.h"
 #include "api/host_functions.h"
+#include "base/messages.h"
 #include "base/threads.h"
 #include "driver_api.h"
 #include "memory/place.h"
@@ -90,6 +91,14 @@ class Watcher {
   uint64_t last_ = 0;
 };
 
+void warnOfEarlyWord() {
+  static bool warned = false;
+  if (std::exchange(warned, true)) return;
+  say("a graph waits for a word in shared pinned memory. It will not see what the host writes to "
+      "registered or pageable memory or __managed__ variables after its launch: use "
+      "--transport tcp if it must");
+}
+
 // A callback makes both sides exchange their changes, and later copies read their sources late.
 void signalThroughHost(Call& call, Stream& stream, const MemoryOperation& operation) {
   if (!isWait(operation)) return runOnce(call, stream, [](void*) {}, nullptr);
@@ -159,6 +168,7 @@ void LaunchWatch::start(Session& session, const Holdings& holdings) {
     if (pinned == nullptr || pinned->freed || !pinned->inGraph) continue;
     uint64_t offset = pinned->offsetOf(address);
     if (size > pinned->size - offset) continue;
+    if (pinned->shared && !session.host.exposed().empty()) warnOfEarlyWord();
     watches_->numbers.push_back(session.part<Watcher>().start(address, size));
     session.host.beginSignal(watches_->numbers.back(), pinned->address + offset, size);
   }

@@ -115,6 +115,7 @@ class Link {
   bool isConnected() const { return state_ == State::kConnected; }
   bool isJournaled() const { return journaled_; }
   std::string transport() const { return calls_.description(); }
+  bool sharesMemory() const { return calls_.sharesMemory(); }
   bool isRelayed() const { return relayed_; }
 
   // In the child of a fork, whose copies of the sockets would keep the worker alive.

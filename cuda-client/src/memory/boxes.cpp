@@ -249,7 +249,8 @@ class BoxCopy {
   // Whether only this side's own rows need travel.
   bool goesByRows(const Stream& stream, const Side& side, const Side& other) const {
     return !stream.capture && other.place.isDevice && side.place.pinned != nullptr &&
-           !side.place.pinned->shadow && (isContiguous(side) || extent_.rows() <= kMaxRowFrames);
+           side.place.pinned->travelsWithCopies() &&
+           (isContiguous(side) || extent_.rows() <= kMaxRowFrames);
   }
 
   template <class Visitor>

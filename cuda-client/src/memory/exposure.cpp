@@ -59,6 +59,7 @@ void send(Call& call, const Patches& patches) {
 
 void publishOne(Call& call, Pinned& pinned, uint64_t offset, uint64_t size,
                 std::vector<Pinned*>& targets) {
+  if (pinned.shared) return;
   Session& session = call.session;
   bool repeat = session.callbacks.anyPending();
   bool wasExposed = pinned.shadow != nullptr;

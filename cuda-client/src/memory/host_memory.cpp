@@ -203,7 +203,7 @@ void HostMemory::noteNamedIn(const Patch& patch) {
     for (uint64_t offset = 0; offset < kLineBytes; offset += sizeof(uint64_t)) {
       auto word = load<uint64_t>(line.bytes, offset);
       const Pinned* target = range_.isHost(word) ? entryHolding(pinned_, word) : nullptr;
-      if (target == nullptr || target->origin == Pinned::Origin::kBorrowed ||
+      if (target == nullptr || target->shared || target->origin == Pinned::Origin::kBorrowed ||
           isBorrowedLine(line.address)) {
         continue;
       }

@@ -60,6 +60,11 @@ struct Pinned {
   // Empty until the first advice or prefetch.
   std::vector<PageAdvice> advice;
 
+  // The mirror is these very pages, so the memory is never exposed, and nothing travels for it.
+  bool shared = false;
+  // Only copies move its bytes, each with frames of its own.
+  bool travelsWithCopies() const { return !shared && !shadow; }
+
   // The mirror has never been written, so it holds zeros.
   bool pristine = true;
 

@@ -72,7 +72,9 @@ void download(Call& call, Stream& stream, uint64_t to, uint64_t from, uint64_t s
   }
 }
 
-bool isUnexposed(const Place& place) { return place.pinned != nullptr && !place.pinned->shadow; }
+bool isUnexposed(const Place& place) {
+  return place.pinned != nullptr && place.pinned->travelsWithCopies();
+}
 
 void submit(Call& call, Stream& stream, const Place& to, const Place& from, uint64_t size,
             bool waits) {

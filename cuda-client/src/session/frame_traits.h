@@ -21,10 +21,11 @@ concept Bookkeeping =
     AsksAttribute<Frame> ||
     OneOf<Frame, frames::cuEventCreate, frames::cuEventDestroy_v2, frames::cuEventElapsedTime_v2,
           frames::cuStreamCreateWithPriority, frames::cuStreamGetAttribute, frames::cuMemGetInfo_v2,
-          frames::yoBack, frames::yoUnback, frames::yoPin, frames::yoUnpin, frames::yoPatch,
-          frames::yoConceal, frames::yoDescribeFunction, frames::cuModuleGetFunction,
-          frames::cuLibraryGetKernel, frames::cuKernelGetFunction, frames::cuFuncSetAttribute,
-          frames::cuKernelSetAttribute, frames::cuOccupancyMaxActiveBlocksPerMultiprocessor,
+          frames::yoBack, frames::yoUnback, frames::yoPin, frames::yoSharePages,
+          frames::yoPinShared, frames::yoUnpin, frames::yoPatch, frames::yoConceal,
+          frames::yoDescribeFunction, frames::cuModuleGetFunction, frames::cuLibraryGetKernel,
+          frames::cuKernelGetFunction, frames::cuFuncSetAttribute, frames::cuKernelSetAttribute,
+          frames::cuOccupancyMaxActiveBlocksPerMultiprocessor,
           frames::cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, frames::cuCtxGetLimit,
           frames::cuTensorMapEncodeTiled, frames::yoListNodes, frames::yoListRelatedNodes,
           frames::yoGetNode, frames::cuGraphNodeGetType>;

@@ -24,6 +24,9 @@ class Connection {
   // For --stats.
   virtual std::string description() const = 0;
 
+  // Whether the worker can pass memory to this process.
+  virtual bool sharesMemory() const { return false; }
+
   // Takes what has arrived, and returns the count, perhaps 0. It waits for nothing but the rest of
   // a write that the other side has begun.
   virtual size_t readSome(void* buffer, size_t capacity) = 0;
@@ -83,6 +86,11 @@ class Lane {
   std::string description() const {
     std::lock_guard lock(mutex_);
     return connection_->description();
+  }
+
+  bool sharesMemory() const {
+    std::lock_guard lock(mutex_);
+    return connection_->sharesMemory();
   }
 
  private:

@@ -12,6 +12,7 @@ class SharedMemoryConnection final : public Connection {
       : inbound_(std::move(inbound)), outbound_(std::move(outbound)) {}
 
   std::string description() const override { return "shm"; }
+  bool sharesMemory() const override { return true; }
   size_t readSome(void* buffer, size_t capacity) override;
   bool awaitReadable(Clock::time_point deadline) override;
   void write(Bytes first, Bytes payload) override;

@@ -51,12 +51,26 @@ class TransportTest {
   }
 
   @Test
+  void pinnedMemoryTravelsUnlessItIsOnOneMachineWithNoJournal() {
+    // Of six round trips, two start in each kind of memory. Each is 1 MiB or more.
+    long journaled = bytesSent(copies(2, 1));
+    long unjournaled = bytesSent(copies(2, 1).with("YONDER_NO_JOURNAL", 1));
+
+    assertThat(journaled - unjournaled).isBetween(2_000_000L, 4_200_000L);
+  }
+
+  @Test
   void settingsThatCannotBeMetAreRefusedWithTheReason() {
     Result relayed = copies(1, 1).with("YONDER_TRANSPORT", "shm").with("YONDER_RELAY", 1).run();
     Result many = copies(1, 1).with("YONDER_STREAMS", 17).run();
 
     assertThat(relayed.assertStatus(1).errors()).contains("shm cannot be had", "--relay");
     assertThat(many.assertStatus(1).errors()).contains("YONDER_STREAMS is \"17\"", "1 to 16");
+  }
+
+  private static long bytesSent(Command command) {
+    String errors = command.run().assertSuccess().errors();
+    return Long.parseLong(errors.replaceFirst("(?s).*bytes: (\\d+) sent.*", "$1"));
   }
 
   private Command copies(Object... arguments) {

@@ -8,6 +8,7 @@ import static dev.yonder.worker.driver.Results.CUDA_SUCCESS;
 import static dev.yonder.worker.execute.PatchLines.LINE_BYTES;
 import static dev.yonder.worker.execute.PatchLines.RECORD_BYTES;
 
+import dev.yonder.protocol.control.SharedFile;
 import dev.yonder.protocol.stream.MalformedFrameException;
 import dev.yonder.protocol.stream.Notice;
 import dev.yonder.protocol.stream.NoticeWriter;
@@ -15,6 +16,7 @@ import dev.yonder.protocol.transport.Native;
 import dev.yonder.worker.driver.CudaException;
 import dev.yonder.worker.driver.Driver;
 import dev.yonder.worker.driver.Libc;
+import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.util.ArrayList;
 import java.util.List;
@@ -27,13 +29,14 @@ import org.jspecify.annotations.Nullable;
  * Thread-safe. The lock is never held over a driver call, which might wait for a callback.
  */
 final class Mirrors implements Dispatcher.MirrorsCalls {
+  static final int REGISTER_PORTABLE_AND_MAPPED = 3;
+
   private static final int PAGE_BYTES = 4096;
   private static final long BLOCK_BYTES = 1 << 20;
   private static final long PARALLEL_BYTES = 16 << 20;
   private static final int PATCH_BYTES = 4096 * RECORD_BYTES;
   private static final int PATCH_WAIT_MS = 1000;
   private static final int MAX_PATCH_WAITS = 600;
-  private static final int REGISTER_PORTABLE_AND_MAPPED = 3;
 
   /** Pinned pages cannot be reclaimed, so one client must not take all of the node's. */
   private static final long PINNED_LIMIT_BYTES = Libc.physicalMemoryBytes() / 2;
@@ -47,6 +50,9 @@ final class Mirrors implements Dispatcher.MirrorsCalls {
   private int patchLength;
   private long lastPatch;
   private long pinnedBytes;
+
+  /** The executing thread's. The file of {@link SharedPages}, once any mirror lies in it. */
+  private @Nullable SharedFile shared;
 
   Mirrors(Arena arena, Driver driver, AddressRange range, NoticeWriter notices) {
     this.driver = driver;
@@ -74,6 +80,11 @@ final class Mirrors implements Dispatcher.MirrorsCalls {
 
   @Override
   public int yoPin(long address, long size) {
+    return pin(address, size, null);
+  }
+
+  /** Makes a mirror of private pages, or of the file's. */
+  int pin(long address, long size, @Nullable SharedFile file) {
     synchronized (this) {
       require(size > 0 && (address | size) % PAGE_BYTES == 0);
       require(range.isHost(address, size) && !mirrors.overlaps(address, size));
@@ -82,11 +93,11 @@ final class Mirrors implements Dispatcher.MirrorsCalls {
       }
     }
     int result =
-        Libc.commit(address, size)
+        commit(address, size, file)
             ? driver.cuMemHostRegister_v2(address, size, REGISTER_PORTABLE_AND_MAPPED)
             : CUDA_ERROR_OUT_OF_MEMORY;
     if (result != CUDA_SUCCESS) {
-      Libc.decommit(address, size);
+      decommit(address, size);
       return result;
     }
     synchronized (this) {
@@ -108,8 +119,27 @@ final class Mirrors implements Dispatcher.MirrorsCalls {
     }
     notices.reclaim(mirror.address(), mirror.size());
     int result = driver.cuMemHostUnregister(mirror.address());
-    Libc.decommit(mirror.address(), mirror.size());
+    decommit(mirror.address(), mirror.size());
     return result;
+  }
+
+  private boolean commit(long address, long size, @Nullable SharedFile file) {
+    if (file == null) {
+      return Libc.commit(address, size);
+    }
+    shared = file;
+    try {
+      return file.map(address, address - range.hostBase(), size) == address;
+    } catch (IOException _) {
+      return false;
+    }
+  }
+
+  private void decommit(long address, long size) {
+    Libc.decommit(address, size);
+    if (shared != null) {
+      shared.discard(address - range.hostBase(), size);
+    }
   }
 
   /** The client takes a new variable to be all zeros. It is sent the rest, if it is to be. */
