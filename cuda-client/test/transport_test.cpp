@@ -1,6 +1,8 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <future>
@@ -123,6 +125,21 @@ TEST(shuttingDownWakesAWriterThatWaitsForRoom) {
     ends[0]->shutDown();
     EXPECT(failure.get() != "(nothing was thrown)");
   }
+}
+
+TEST(aPayloadThatIsNotMappedEndsTheProgramAndNotJustTheConnection) {
+  Ends ends = plain();
+  void* closed = mmap(nullptr, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  pid_t child = fork();
+  if (child == 0) {
+    prctl(PR_SET_DUMPABLE, 0);
+    close(STDERR_FILENO);
+    test::thrownBy<ConnectionError>([&] { ends[0]->write({}, {closed, 4096}); });
+    _exit(0);
+  }
+  int status = 0;
+  EXPECT(waitpid(child, &status, 0) == child && WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT);
+  munmap(closed, 4096);
 }
 
 TEST(aRingThatCouldShrinkOrIsTooSmallIsRefused) {

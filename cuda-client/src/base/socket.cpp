@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdlib>
 #include <future>
 #include <memory>
 
@@ -44,6 +45,13 @@ std::shared_ptr<addrinfo> resolve(const Endpoint& endpoint, Clock::time_point de
 }
 
 bool isTransient(int error) { return error == EAGAIN || error == EINTR; }
+
+// Natively the program would have crashed, and another connection would do no better.
+void requireMapped(int error) {
+  if (error != EFAULT) return;
+  say("a copy names host memory that is not mapped, or that does not allow the access");
+  std::abort();
+}
 
 // Binds or connects a new socket.
 Socket localSocket(const std::string& name, int (*call)(int, const sockaddr*, socklen_t)) {
@@ -127,6 +135,7 @@ size_t Socket::readSome(void* buffer, size_t capacity, SharedFile* passed) {
   ssize_t count = passed == nullptr ? recv(descriptor_, buffer, capacity, MSG_DONTWAIT)
                                     : receiveWithFile(descriptor_, buffer, capacity, *passed);
   if (count == 0) throw ConnectionError("the connection was closed");
+  if (count < 0) requireMapped(errno);
   if (count < 0 && !isTransient(errno)) throw ConnectionError(errorText(errno));
   return std::max<ssize_t>(count, 0);
 }
@@ -162,6 +171,7 @@ void Socket::writeAll(Bytes first, Bytes second, Bytes third) {
     } else if (isTransient(errno)) {
       await(POLLOUT, Clock::now() + std::chrono::seconds(1));
     } else {
+      requireMapped(errno);
       throw ConnectionError(errorText(errno));
     }
   }

@@ -41,6 +41,8 @@ const SharedFile* sharedPages(Call& call) {
     try {
       // Another thread may have asked meanwhile.
       if (!pages.decided) pages.file = fetch(offer);
+      // The program can now see the device's progress before any notice tells of it.
+      call.session.watches.noteOutsideNews();
     } catch (const std::runtime_error& error) {
       say(std::string("pinned memory is copied, since it cannot be shared: ") + error.what());
     }
