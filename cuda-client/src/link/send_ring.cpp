@@ -63,10 +63,12 @@ uint64_t SendRing::send(uint64_t from, uint64_t to) {
   if (payloadsEnd_ > from) {
     std::lock_guard lock(payloadsMutex_);
     auto found = std::ranges::upper_bound(payloads_, from, {}, &Payload::end);
-    if (found != payloads_.end() && found->position < to) next = *found;
+    if (found != payloads_.end() && found->position < to) {
+      // A new connection may start inside a payload.
+      next.position = std::max(from, found->position);
+      next.bytes = found->bytes.after(next.position - found->position);
+    }
   }
-  // A new connection may start inside a payload.
-  if (next.position < from) next = {from, next.bytes.after(from - next.position)};
   lane_->write({at(from), next.position - from}, next.bytes);
   return next.end();
 }
