@@ -66,6 +66,9 @@ class Session : Link::Listener {
   // Rises with every frame that may be work, so a wait since which it has not risen is needless.
   uint64_t workMark = 1;
   uint64_t idleAt = 0;
+  // A query has found work complete since the last wait. Only a wait has the driver write out what
+  // kernels printed, so the next one is needed even if nothing is left to wait for.
+  bool outputMayBeHeld = false;
   uint64_t graphLaunchedAt = 0;
   // The newest work on the legacy stream, and on any other that it waits for.
   uint64_t legacyWorkAt = 0;

@@ -9,9 +9,16 @@ template <class Frame>
 Result complete(Call& call, const Frame& frame, Patience patience) {
   // The callback holds up its stream, so it could be waiting for itself.
   if (thisThread.inCallback && patience == Patience::kWait) fail(CUDA_ERROR_NOT_PERMITTED);
+  if (patience == Patience::kWait) call.session.outputMayBeHeld = false;
   Result result = call.awaitCompletion(frame);
   if (result != CUDA_ERROR_NOT_READY) check(result);
+  if (result == CUDA_SUCCESS && patience == Patience::kQuery) call.session.outputMayBeHeld = true;
   return result;
+}
+
+// Whether it is enough to know that the work has ended.
+bool canBeLocal(const Session& session, Patience patience) {
+  return patience == Patience::kQuery || !session.outputMayBeHeld;
 }
 
 // Another thread may have destroyed the object while this one waited.
@@ -84,13 +91,11 @@ void noteIdle(Call& call, Stream& stream, uint64_t mark) {
   concealUnused(call, stream.id, mark);
 }
 
-// What came before the record on its stream has ended too. Only a wait has the driver write out
-// what those kernels printed, so after a query the stream's next wait is still needed.
-void noteComplete(Call& call, Event& event, Patience foundBy) {
+// What came before the record on its stream has ended too.
+void noteComplete(Call& call, Event& event) {
   event.completedAt = event.recordedAt;
   if (event.recordedByGraph) return;
-  if (Stream* recorder = recorderOf(call.session, event);
-      recorder != nullptr && foundBy == Patience::kWait) {
+  if (Stream* recorder = recorderOf(call.session, event)) {
     noteIdle(call, *recorder, event.recordedAt);
   } else {
     concealUnused(call, event.recordedOn, event.recordedAt);
@@ -103,7 +108,8 @@ Result awaitStream(Call& call, Stream& stream, Patience patience) {
   Session& session = call.session;
   if (auto ended = takeCompletion(session, stream.polling)) noteIdle(call, stream, *ended);
   uint64_t mark = session.workMark;
-  if (stream.idleAt == mark || session.idleAt == mark) return CUDA_SUCCESS;
+  bool idle = stream.idleAt == mark || session.idleAt == mark;
+  if (idle && canBeLocal(session, patience)) return CUDA_SUCCESS;
   bool queries = patience == Patience::kQuery;
   if (queries && isKnownPending(session, stream.polling)) return stayPending(call);
   // A wait is a record on the stream.
@@ -135,8 +141,8 @@ Result awaitEvent(Call& call, Event& event, Patience patience) {
   Session& session = call.session;
   bool queries = patience == Patience::kQuery;
   if (!event.recordedByGraph) {
-    if (takeCompletion(session, event.polling)) noteComplete(call, event, Patience::kWait);
-    if (isKnownComplete(session, event)) return CUDA_SUCCESS;
+    if (takeCompletion(session, event.polling)) noteComplete(call, event);
+    if (isKnownComplete(session, event) && canBeLocal(session, patience)) return CUDA_SUCCESS;
     if (queries && isJustRecorded(session, event)) watch(session, event);
     if (queries && isKnownPending(session, event.polling)) return stayPending(call);
   }
@@ -148,7 +154,7 @@ Result awaitEvent(Call& call, Event& event, Patience patience) {
   Event* live = ifStillLive(call, event, id);
   if (live == nullptr || live->recordedAt != mark) return result;
   if (result == CUDA_SUCCESS) {
-    noteComplete(call, *live, patience);
+    noteComplete(call, *live);
   } else {
     live->polling.pendingAsOf = news;
     watch(session, *live);

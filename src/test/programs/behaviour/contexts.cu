@@ -215,6 +215,23 @@ CASE(AContextRecordsAndAwaitsEvents) {
   CHECK(cuEventQuery(event));
 }
 
+CASE(ACopyAfterACallbackFollowsAnEventThatItsContextAwaits) {
+  Device<> source, target;
+  Pinned<> host;
+  Stream first, second;
+  Event event(cudaEventDisableTiming);
+  OnHost(second, [] {});
+  CHECK(cuStreamSynchronize(second));
+  Linger<<<1, 1, 0, first>>>();
+  WriteRamp<<<1, 32, 0, first>>>(source, kCount, 1);
+  CopyAsync(host, source, first);
+  CHECK(cuEventRecord(event, first));
+  CHECK(cuCtxWaitEvent(Current(), event));
+  CopyAsync(target, host, second);
+  CHECK(cuStreamSynchronize(second));
+  EXPECT_RAMP(target.Read().data(), kCount, 1);
+}
+
 CASE(SignalsDoNotEndAWait) {
   static std::atomic<int> signals;
   struct sigaction action{};
@@ -286,6 +303,29 @@ UNPROTECTED_CASE(AnotherProgramStartsAndExitsWithWorkInFlight) {
   EXPECT(WIFEXITED(outcome.status) && WEXITSTATUS(outcome.status) == 7);
   EXPECT(outcome.output.find("destroyed") != std::string::npos);
   EXPECT_RAMP(device.Read().data(), kCount, 1);
+}
+
+__global__ void Print(int number) { printf("kernel %d, ", number); }
+
+CHILD_CASE(QueryAndThenWait) {
+  Stream stream;
+  Event event;
+  std::function<CUresult()> queries[] = {[&] { return cuStreamQuery(stream); },
+                                         [&] { return cuEventQuery(event); }};
+  for (int number = 0; number < 4; number++) {
+    Print<<<1, 1, 0, stream>>>(number);
+    CHECK(cuEventRecord(event, stream));
+    Pause();
+    EXPECT(Eventually([&] { return queries[number / 2]() == CUDA_SUCCESS; }));
+    CHECK(number % 2 == 0 ? cuStreamSynchronize(stream) : cuEventSynchronize(event));
+    std::printf("host %d, ", number);
+  }
+}
+
+UNPROTECTED_CASE(AWaitBringsOutWhatKernelsPrintedEvenAfterAQuery) {
+  std::string output = InChild("QueryAndThenWait").output;
+  const char* order = "kernel 0, host 0, kernel 1, host 1, kernel 2, host 2, kernel 3, host 3, ";
+  if (!EXPECT(output.find(order) != std::string::npos)) std::printf("%s", output.c_str());
 }
 
 UNPROTECTED_CASE(TheEnvironmentChoosesDevicesAndLoading) {
