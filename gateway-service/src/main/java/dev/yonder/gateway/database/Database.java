@@ -11,6 +11,9 @@ import java.time.OffsetDateTime;
 import java.time.ZoneOffset;
 import java.util.function.Supplier;
 import org.flywaydb.core.Flyway;
+import org.h2.mvstore.DataUtils;
+import org.h2.mvstore.MVStore;
+import org.h2.mvstore.MVStoreException;
 import org.springframework.jdbc.core.simple.JdbcClient;
 import org.springframework.jdbc.support.JdbcTransactionManager;
 import org.springframework.transaction.support.TransactionTemplate;
@@ -43,9 +46,33 @@ public final class Database implements AutoCloseable {
     } catch (IOException e) {
       throw new IOException("cannot make the data-dir " + absolute + " (" + e + ")", e);
     }
+    findLastCommit(absolute.resolve("gateway.mv.db"));
     // H2 would delay its writes, and a killed gateway would forget leases that it had granted.
     return open(
         "jdbc:h2:file:" + absolute.resolve("gateway") + ";WRITE_DELAY=0;DB_CLOSE_ON_EXIT=FALSE");
+  }
+
+  /**
+   * After a kill, H2's usual recovery can settle on an old commit once the file's space has been
+   * reused. Its recovery mode reads the whole file, and closing then records what it found.
+   */
+  private static void findLastCommit(Path file) throws IOException {
+    if (!Files.exists(file)) {
+      return;
+    }
+    try {
+      new MVStore.Builder()
+          .fileName(file.toString())
+          .recoveryMode()
+          .autoCommitDisabled()
+          .open()
+          .close();
+    } catch (MVStoreException e) {
+      // The connection says so if another gateway has the file.
+      if (e.getErrorCode() != DataUtils.ERROR_FILE_LOCKED) {
+        throw new IOException("cannot read the database " + file + ": " + e.getMessage(), e);
+      }
+    }
   }
 
   public static Database open(String jdbcUrl) {
