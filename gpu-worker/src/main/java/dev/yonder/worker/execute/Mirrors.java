@@ -199,7 +199,21 @@ final class Mirrors implements Dispatcher.MirrorsCalls {
 
   /** Patches come on either lane, and some on both. Each is applied once, in order. */
   @Override
-  public synchronized int yoPatch(long number, long lines, int length) {
+  public int yoPatch(long number, long lines, int length) {
+    return patch(number, lines, length, false);
+  }
+
+  /** Whether every line of a patch has its mirror. */
+  synchronized boolean holdsLines(long lines, int length) {
+    for (long line = lines; line <= lines + length - RECORD_BYTES; line += RECORD_BYTES) {
+      if (mirrorOf(line) == null) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  synchronized int patch(long number, long lines, int length, boolean mayBeFreed) {
     require(length % RECORD_BYTES == 0);
     awaitPatchesBefore(number);
     if (number <= lastPatch) {
@@ -209,10 +223,11 @@ final class Mirrors implements Dispatcher.MirrorsCalls {
     notifyAll();
     for (long line = lines; line < lines + length; line += RECORD_BYTES) {
       Mirror mirror = mirrorOf(line);
-      if (mirror == null) {
+      if (mirror != null) {
+        mirror.apply(line);
+      } else if (!mayBeFreed) {
         throw new CudaException(CUDA_ERROR_INVALID_VALUE);
       }
-      mirror.apply(line);
     }
     return CUDA_SUCCESS;
   }

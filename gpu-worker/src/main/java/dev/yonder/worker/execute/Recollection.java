@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.PriorityQueue;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -143,8 +144,7 @@ final class Recollection {
         frame.begin(2);
         long number = frame.nextSlot();
         hostPatches.add(
-            new Change(
-                order, withTail(frame, (lines, length) -> mirrors.yoPatch(number, lines, length))));
+            new Change(order, withTail(frame, (lines, length) -> patch(number, lines, length))));
       }
       default -> {}
     }
@@ -272,6 +272,17 @@ final class Recollection {
       looksBefore = looks;
       gatesBefore = gates.size();
     }
+  }
+
+  /**
+   * A replayed host function keeps no step with other threads' calls, so memory that its answer
+   * writes may not be pinned yet. What is missing once the replay has caught up has been freed.
+   */
+  private void patch(long number, long lines, int length) {
+    for (int ms = 0; ms < STALL_MS && !realized && !mirrors.holdsLines(lines, length); ms++) {
+      LockSupport.parkNanos(1_000_000);
+    }
+    mirrors.patch(number, lines, length, realized);
   }
 
   private boolean needsHostFunction() {
